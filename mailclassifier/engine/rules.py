@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from .parsing import ParsedEmail
 
-_SPAM_WORDS = ("yes", "true", "spam")
-
 
 class Condition(NamedTuple):
     kind: str  # sender, list, domain, subject or attachment
@@ -49,8 +47,3 @@ class RuleBook:
             yield "attachment", file.content_type
             if "." in file.filename:
                 yield "attachment", file.filename.rpartition(".")[2].casefold()
-
-
-def is_flagged_as_spam(email: ParsedEmail, header: str) -> bool:
-    """Whether the topmost header of this name, which the site's own server adds, says spam."""
-    return email.header(header.lower()).lstrip().lower().startswith(_SPAM_WORDS)

@@ -14,7 +14,8 @@ from ..engine.limits import MessageRefused
 from ..engine.model import Model, starter
 from ..engine.parsing import ParsedEmail, parse
 from ..engine.reasons import Reason, explain
-from ..engine.rules import Condition, RuleBook, is_flagged_as_spam
+from ..engine.rules import Condition, RuleBook
+from ..engine.spam_verdicts import is_flagged_as_spam
 from ..models import Category, Email, Mailbox, Rule
 from .reading import batches, dkim_policy
 
