@@ -3,9 +3,10 @@
 from typing import Any
 from urllib.parse import urlencode
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
-from ..models import Category, Mailbox
+from ..models import Category, Email, Mailbox
 from ..services import paging
 from ..services.search import search
 
@@ -16,7 +17,7 @@ _LONGEST_SEARCH = 300
 
 def listing(request: HttpRequest, mailbox: Mailbox, categories: list[Category]) -> dict[str, Any]:
     """The context of the list. Its `place` is the query that leads back to it."""
-    emails = mailbox.emails.select_related("category")
+    emails: QuerySet[Email] = mailbox.emails.select_related("category")
     slug, cursor = request.GET.get("category"), request.GET.get("cursor")
     query = request.GET.get("q", "").strip()[:_LONGEST_SEARCH]
     only_unsure = "unsure" in request.GET

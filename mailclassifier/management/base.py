@@ -87,5 +87,6 @@ class FilesCommand(BaseCommand):
         return "\n".join(map(printable, lines))
 
     def fail_if_all_refused(self, tally: Tally) -> None:
-        if tally.refused and not (tally.by_category or tally.duplicates or tally.skipped):
+        read = tally.by_category or tally.duplicates or tally.deleted_before or tally.skipped
+        if tally.refused and not read:
             raise CommandError("Nothing that was given could be read as mail.")

@@ -1,6 +1,7 @@
 """What is stored."""
 
 from .category import Category
+from .deletion import DeletedMessage, IndexPurge
 from .email import Email, RawMessage
 from .heartbeat import Heartbeat, Overview
 from .imap import ImapAccount, ImapCopy, ImapFolder, ImapRefusal
@@ -14,12 +15,14 @@ from .upload import Upload, UploadChunk
 
 __all__ = [
     "Category",
+    "DeletedMessage",
     "Email",
     "Heartbeat",
     "ImapAccount",
     "ImapCopy",
     "ImapFolder",
     "ImapRefusal",
+    "IndexPurge",
     "Label",
     "Learner",
     "Mailbox",

@@ -1,10 +1,22 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from .category import Category
+from .deletion import deleting_mail
 from .mailbox import Mailbox
+
+
+class EmailQuerySet(models.QuerySet["Email"]):
+    def delete(self) -> tuple[int, dict[str, int]]:
+        with deleting_mail(self):
+            return super().delete()
+
+    # As on Django's own: neither a template nor `Email.objects.delete()` can delete everything.
+    delete.alters_data = delete.queryset_only = True  # type: ignore[attr-defined]
 
 
 class Email(models.Model):
@@ -53,6 +65,8 @@ class Email(models.Model):
     sure = models.BooleanField(_("sure"))
     decided_by = models.CharField(_("decided by"), max_length=10, choices=DecidedBy)
 
+    objects = EmailQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("email")
         verbose_name_plural = _("emails")
@@ -82,6 +96,10 @@ class Email(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("mailclassifier:message", args=[self.pk])
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        with deleting_mail(Email.objects.filter(pk=self.pk)):
+            return super().delete(*args, **kwargs)
 
     @property
     def raw(self) -> bytes:

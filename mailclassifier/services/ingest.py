@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from ..engine.limits import MessageRefused
 from ..engine.parsing import ParsedEmail, one_line, parse
-from ..models import Category, Email, Label, Mailbox, RawMessage
+from ..models import Category, DeletedMessage, Email, Label, Mailbox, RawMessage
 from . import categories, labels, rows, search, taggers, tags
 from .reading import dkim_policy
 from .tagging import Tagger
@@ -31,6 +31,14 @@ class Incoming(NamedTuple):
     # It becomes a label unless the message already has one.
     filed_in: Category | str = ""
     filed_how: Label.Source = Label.Source.FOLDER
+    # For sources that are read again and again. Mail that is sent or uploaded anew is stored.
+    unless_deleted: bool = False
+
+
+class DeletedBefore(MessageRefused):
+    def __init__(self, fingerprint: str) -> None:
+        super().__init__("it was deleted from this mailbox")
+        self.fingerprint = fingerprint
 
 
 class Stored(NamedTuple):
@@ -83,6 +91,7 @@ def ingest_many(
             read.append(_Arrival(message, parsed, parsed.fingerprint()))
         except MessageRefused as refusal:
             read.append(refusal)
+    read = _without_deleted(read, tagger.mailbox)
     arrivals = [item for item in read if isinstance(item, _Arrival)]
     for tries_left in reversed(range(_TRIES)):
         try:
@@ -96,6 +105,29 @@ def ingest_many(
     return [next(stored) if isinstance(item, _Arrival) else item for item in read]
 
 
+def _without_deleted(
+    read: list[_Arrival | MessageRefused], mailbox: Mailbox
+) -> list[_Arrival | MessageRefused]:
+    asked = {
+        place: item.fingerprint
+        for place, item in enumerate(read)
+        if isinstance(item, _Arrival) and item.incoming.unless_deleted
+    }
+    if not asked:
+        return read
+    among: dict[str, list[int] | list[str]] = {
+        "mailbox_id": [mailbox.pk],
+        "fingerprint": list(asked.values()),
+    }
+    if deleted := set(rows.select(DeletedMessage, "fingerprint", **among)):
+        # Someone may have brought it back since.
+        deleted -= set(rows.select(Email, "fingerprint", **among))
+    return [
+        DeletedBefore(asked[place]) if asked.get(place) in deleted else item
+        for place, item in enumerate(read)
+    ]
+
+
 def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: str) -> list[Stored]:
     if not arrivals:
         return []
@@ -106,7 +138,7 @@ def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: st
     )
     category_named = cache(partial(categories.named, mailbox))
     results, new, new_labels = [], [], []
-    for (raw, filed_in, filed_how), parsed, fingerprint in arrivals:
+    for (raw, filed_in, filed_how, _), parsed, fingerprint in arrivals:
         is_new = fingerprint not in emails
         if is_new:
             emails[fingerprint] = _describe(parsed, mailbox, fingerprint)

@@ -11,7 +11,7 @@ from django.db import reset_queries
 
 from ..engine.limits import MessageRefused
 from ..models import Label, Mailbox
-from ..services.ingest import Incoming, Stored, ingest_many
+from ..services.ingest import DeletedBefore, Incoming, Stored, ingest_many
 from ..services.reading import batches
 from . import exports
 from .files import Found
@@ -28,6 +28,7 @@ class Tally:
     by_category: Counter[str] = field(default_factory=Counter)
     unsure: int = 0
     duplicates: int = 0
+    deleted_before: int = 0
     refused: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     # Messages, new or not, that came with a label.
@@ -47,6 +48,7 @@ def import_found(
     on_refusal: Callable[[str, MessageRefused], None],
     labels_from_folders: bool = False,
     filing: Filing | None = None,
+    include_deleted: bool = False,
 ) -> None:
     """`labels_from_folders` is short for a `filing` by folder, with nothing mapped."""
     filing = ByFolder({}) if labels_from_folders else filing
@@ -74,8 +76,12 @@ def import_found(
                     tally.skipped[meaning.value] += 1
 
     for batch in batches(accepted(), lambda item: len(item[1].raw)):
-        results = ingest_each([incoming for _, incoming in batch], mailbox, "imported")
+        messages = [incoming._replace(unless_deleted=not include_deleted) for _, incoming in batch]
+        results = ingest_each(messages, mailbox, "imported")
         for (source, incoming), result in zip(batch, results, strict=True):
+            if isinstance(result, DeletedBefore):
+                tally.deleted_before += 1
+                continue
             if isinstance(result, MessageRefused):
                 refuse(source, result)
                 continue

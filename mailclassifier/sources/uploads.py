@@ -64,7 +64,9 @@ def _import(upload: Upload, batch: list[Found], waiting: dict[str, ExportedLabel
             upload.problems.append(one_line(f"{source}: {refusal}"))
 
     tally = Tally(waiting=waiting)
-    import_found(batch, upload.mailbox, tally, note, upload.labels_from_folders)
+    import_found(
+        batch, upload.mailbox, tally, note, upload.labels_from_folders, include_deleted=True
+    )
     upload.added += tally.by_category.total()
     upload.duplicates += tally.duplicates
     upload.refused += tally.refused

@@ -102,10 +102,10 @@ def test_an_import_that_died_carries_on_where_it_was(
 ):
     upload, real = store(mailbox, 5), source.import_found
 
-    def dies_on_the_second_batch(*arguments):
+    def dies_on_the_second_batch(*arguments, **options):
         if Email.objects.exists():
             raise MemoryError
-        real(*arguments)
+        real(*arguments, **options)
 
     monkeypatch.setattr(reading, "_BATCH_MESSAGES", 2)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):  # noqa: PT012

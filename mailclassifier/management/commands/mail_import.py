@@ -45,6 +45,11 @@ class Command(FilesCommand):
             action="store_true",
             help="Store nothing. List the folders or Gmail labels, and what each would become.",
         )
+        parser.add_argument(
+            "--include-deleted",
+            action="store_true",
+            help="Also bring back mail that was deleted from the mailbox.",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["mailbox"] is None and not options["list_labels"]:
@@ -55,7 +60,8 @@ class Command(FilesCommand):
             if filing and options["list_labels"]:
                 self._list(found, filing)
             else:
-                self._import(found, sources, self._open(options["mailbox"]), filing)
+                mailbox = self._open(options["mailbox"])
+                self._import(found, sources, mailbox, filing, options["include_deleted"])
         except KeyboardInterrupt:
             raise CommandError("Interrupted. Run it again to go on.", returncode=130) from None
         except DatabaseFailure as error:
@@ -84,10 +90,18 @@ class Command(FilesCommand):
         sources: list[FileSource],
         mailbox: Mailbox,
         filing: Filing | None,
+        include_deleted: bool,
     ) -> None:
         tally = Tally()
         try:
-            import_found(found, mailbox, tally, self.report_refusal, filing=filing)
+            import_found(
+                found,
+                mailbox,
+                tally,
+                self.report_refusal,
+                filing=filing,
+                include_deleted=include_deleted,
+            )
             if tally.waiting:
                 again = [source for source in sources if not source.path.is_fifo()]
                 restore_late_labels(self.read(again, show_progress=False), mailbox, tally)
@@ -96,6 +110,11 @@ class Command(FilesCommand):
             if filing or tally.labelled:
                 self.stdout.write(f"With a label: {tally.labelled:,}")
             self.stdout.write(f"Duplicates: {tally.duplicates:,}\nRefused: {tally.refused:,}")
+        if tally.deleted_before:
+            self.stdout.write(
+                f"Deleted earlier, and left out: {tally.deleted_before:,}"
+                " (mail_import --include-deleted brings them back)"
+            )
         if tally.waiting:
             self.stderr.write(f"Labels whose messages are missing: {len(tally.waiting):,}")
         if filing:

@@ -1,16 +1,14 @@
 """Downloading new messages in batches, storing them, and noting where each one is."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import Q
 
 from ...engine.limits import MessageRefused, check_size
-from ...engine.parsing import parse
 from ...models import Email, Label
 from ...models.imap import INBOX, ImapCopy, ImapFolder
-from ...services.ingest import Incoming
+from ...services.ingest import DeletedBefore, Incoming
 from ...services.reading import batches
 from ..importing import ReadingFailed, ingest_each
 from .corrections import Corrections
@@ -75,16 +73,17 @@ def _store(
 ) -> tuple[list[ImapCopy], set[int]]:
     """Commit the mail. Returns an unsaved row for each message, and the UIDs to try again."""
     account = run.account
-    found: dict[int, tuple[str, int | None]] = {
-        uid: (fingerprint, None) for uid, fingerprint in _deleted_here(folder, raws).items()
-    }
-    uids = [uid for uid in raws if uid not in found]
+    found: dict[int, tuple[str, int | None]] = {}
+    uids = list(raws)
     trusted = account.authserv_ids.replace(",", " ").split() or None
-    results = ingest_each([Incoming(raws[uid]) for uid in uids], account.mailbox, cause, trusted)
+    messages = [Incoming(raws[uid], unless_deleted=True) for uid in uids]
+    results = ingest_each(messages, account.mailbox, cause, trusted)
     already_read, failed = [], set()
     for uid, result in zip(uids, results, strict=True):
         if isinstance(result, ReadingFailed):
             failed.add(uid)
+        elif isinstance(result, DeletedBefore):
+            found[uid] = result.fingerprint, None
         elif isinstance(result, MessageRefused):
             _refuse(run, folder, uid, len(raws[uid]), result)
         else:
@@ -105,21 +104,6 @@ def _store(
         for uid, (fingerprint, email_id) in found.items()
     ]
     return copies, failed
-
-
-def _deleted_here(folder: ImapFolder, raws: dict[int, bytes]) -> dict[int, str]:
-    """The fingerprints of those that were stored and then deleted. A move must not revive them."""
-    deleted = ImapCopy.objects.filter(email=None, folder__account=folder.account_id)
-    if not deleted.exists():
-        return {}
-    fingerprints = {}
-    for uid, raw in raws.items():
-        # Whatever goes wrong here goes wrong again in storing it, which reports it.
-        with suppress(Exception):
-            fingerprints[uid] = parse(raw).fingerprint()
-    rows = deleted.filter(mailbox=folder.account.mailbox_id, fingerprint__in=fingerprints.values())
-    known = set(rows.values_list("fingerprint", flat=True))
-    return {uid: fingerprint for uid, fingerprint in fingerprints.items() if fingerprint in known}
 
 
 def _place(
