@@ -12,7 +12,7 @@ from django.db.models.signals import m2m_changed, post_delete, post_save, pre_de
 from django.dispatch import receiver
 
 from .models import Category, Email, Label, Learner, Mailbox, ModelVersion, RetagJob, Rule
-from .services import categories, forgetting, labels, ownership, releases, schedule, taggers, tags
+from .services import categories, forgetting, labels, releases, schedule, taggers, tags
 
 # Notes that one receiver leaves on an object for the next.
 _BEFORE = "_mailclassifier_before"
@@ -49,9 +49,6 @@ def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
     before = vars(instance).pop(_BEFORE)
     if before and before.shares_site_model != instance.shares_site_model:
         schedule.retag(instance.pk)
-        if instance.shares_site_model:
-            instance.owner = None
-            Mailbox.objects.filter(pk=instance.pk).update(owner=None)
         if instance.labels.exists():
             # The model that it leaves would not hear of mail that is deleted from now on.
             left = None if before.shares_site_model else instance
@@ -72,17 +69,6 @@ def _mailbox_deleted(instance: Mailbox, **kwargs: Any) -> None:
 def _drop_late_jobs(instance: Mailbox, **kwargs: Any) -> None:
     """A deletion that began in a host's own model asks for re-tagging on its way here."""
     RetagJob.objects.filter(mailbox=instance.pk).delete()
-
-
-@receiver(m2m_changed, sender=Mailbox.members.through)
-def _members_changed(instance: Any, action: str, pk_set: set[Any] | None, **kwargs: Any) -> None:
-    if action.startswith("post_"):
-        if isinstance(instance, Mailbox):
-            ownership.update([instance.pk])
-            instance.refresh_from_db(fields=["owner", "has_had_members"])
-        else:
-            owned = instance.mailclassifier_own_mailboxes.values_list("pk", flat=True)
-            ownership.update(pk_set or owned)
 
 
 @receiver(m2m_changed, sender=Mailbox.hidden_categories.through)

@@ -28,7 +28,8 @@ _OPEN_THE_MAIL = ("members", "owner", "slug", "shares_site_model")
 
 @admin.register(Mailbox)
 class MailboxAdmin(RetaggingAdmin):
-    list_display = ("slug", "name", "member_count", "whose_model")
+    list_display = ("slug", "name", "member_count", "owner", "whose_model")
+    list_select_related = ("owner",)
     search_fields = ("slug", "name")
     filter_horizontal = ("members",)
 

@@ -1,9 +1,23 @@
 import uuid
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
+from django.db.models.deletion import Collector
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+
+
+def cascade_unless_shared(collector: Collector, field: Any, mailboxes: Any, using: str) -> None:
+    """An owner takes along the mailboxes that have no other member, and leaves the rest."""
+    members = field.related_model._base_manager.filter(
+        mailclassifier_mailboxes=models.OuterRef("pk")
+    )
+    others = members.exclude(pk=models.OuterRef("owner"))
+    # Listed now, because members are deleted before fields are emptied.
+    shared = list(mailboxes.filter(models.Exists(others)).values_list("pk", flat=True))
+    models.SET_NULL(collector, field, mailboxes.filter(pk__in=shared), using)
+    models.CASCADE(collector, field, mailboxes.exclude(pk__in=shared), using)
 
 
 class Mailbox(models.Model):
@@ -18,17 +32,16 @@ class Mailbox(models.Model):
     )
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,
-        models.CASCADE,
+        cascade_unless_shared,
         verbose_name=_("owner"),
         null=True,
         blank=True,
         related_name="mailclassifier_own_mailboxes",
         help_text=_(
-            "Deleting this user deletes the mailbox and its mail. A mailbox's first member becomes"
-            " its owner, until a second joins."
+            "Optional. Deleting this user deletes the mailbox and all its mail, unless it has"
+            " another member at that moment."
         ),
     )
-    has_had_members = models.BooleanField(default=False, editable=False)
     shares_site_model = models.BooleanField(
         _("shares the site's model"),
         default=False,
@@ -53,6 +66,8 @@ class Mailbox(models.Model):
     # Random rather than counted, so that a change that was rolled back is never taken for the next.
     revision = models.UUIDField(default=uuid.uuid4, editable=False)
 
+    _owner_as_read: Any = None
+
     class Meta:
         ordering = ("slug",)
         verbose_name = _("mailbox")
@@ -61,5 +76,26 @@ class Mailbox(models.Model):
     def __str__(self) -> str:
         return self.name or self.slug
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """An object that was read before its owner was cleared does not put the owner back."""
+        if self.pk and self.owner_id is not None and self.owner_id == self._owner_as_read:
+            stored = Mailbox.objects.using(self._state.db).filter(pk=self.pk)
+            self.owner_id = stored.values_list("owner", flat=True).first()
+        super().save(*args, **kwargs)
+        self._owner_as_read = self.owner_id
+
     def get_absolute_url(self) -> str:
         return reverse("mailclassifier:inbox", args=[self.slug])
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        mailbox = super().from_db(*args, **kwargs)
+        mailbox._owner_as_read = vars(mailbox).get("owner_id")
+        return mailbox
+
+    def refresh_from_db(
+        self, using: Any = None, fields: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        super().refresh_from_db(using, fields, *args, **kwargs)
+        if fields is None or {"owner", "owner_id"} & set(fields):
+            self._owner_as_read = vars(self).get("owner_id")

@@ -140,12 +140,12 @@ def test_the_sites_model_forgets_a_deleted_mailbox(labelled, mailbox):
 
 
 def test_a_user_is_deleted_with_the_mailbox_that_they_own(admin_client, member, version):
+    Mailbox.objects.update(owner=member)
     admin_client.post(reverse("admin:auth_user_delete", args=[member.pk]), {"post": "yes"})
     assert not Mailbox.objects.exists()
 
 
 def test_a_deleted_users_labels_stay_in_a_mailbox_that_is_not_theirs(admin_client, member, mailbox):
-    Mailbox.objects.update(owner=None)
     api.label(api.ingest(note(), mailbox), "travel", member)
     admin_client.post(reverse("admin:auth_user_delete", args=[member.pk]), {"post": "yes"})
     assert not mailbox.members.exists()
@@ -154,7 +154,6 @@ def test_a_deleted_users_labels_stay_in_a_mailbox_that_is_not_theirs(admin_clien
 
 def test_asking_before_a_deletion_loads_no_mail(admin_client, member, labelled, mailbox):
     Label.objects.update(by=member)
-    Mailbox.objects.update(owner=None)
     with CaptureQueriesContext(connection) as captured:
         admin_client.get(url("mailbox_delete", mailbox.pk))
         admin_client.get(url("category_delete", category("garden").pk))

@@ -96,6 +96,7 @@ def test_deleting_a_user_takes_their_own_mailbox_but_not_a_shared_one(secret, ma
     own = mailbox.categories.create(slug="own", name="Own")
     Rule.objects.create(mailbox=mailbox, kind="subject", value="x", category=own)
     team = Mailbox.objects.create(slug="team")
+    Mailbox.objects.update(owner=member)
     member.mailclassifier_mailboxes.add(team)
     team.members.create(username="colleague")
     kept = api.ingest(note(), team)
@@ -108,28 +109,9 @@ def test_deleting_a_user_takes_their_own_mailbox_but_not_a_shared_one(secret, ma
     assert not ModelVersion.objects.exists()
 
 
-def test_only_a_first_member_who_is_still_alone_owns_a_mailbox(mailbox, member):
-    def owner():
-        return Mailbox.objects.get(slug="robin").owner
-
-    assert owner() == member
-    mailbox.members.add(member)
-    assert owner() == member
-    second = mailbox.members.create(username="second")
-    assert owner() is None
-    mailbox.members.remove(member)
-    assert owner() is None
-    mailbox.members.set([member])
-    assert owner() is None
-    own = Mailbox.objects.create(slug="own")
-    second.mailclassifier_mailboxes.add(own)
-    assert second.mailclassifier_own_mailboxes.get() == own
-    second.mailclassifier_mailboxes.clear()
-    assert not second.mailclassifier_own_mailboxes.exists()
-
-
 def test_a_deletion_that_begins_in_a_hosts_model_leaves_nothing_dangling(secret, mailbox, member):
     mailbox.rules.create(kind="subject", value="x", category=secret.category)
+    Mailbox.objects.update(owner=member)
     collector = Collector("default", origin=Group(name="An organisation"))
     collector.collect([member])
     collector.delete()

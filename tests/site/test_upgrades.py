@@ -6,7 +6,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from mailclassifier.models import DeletedMessage, IndexPurge
+from mailclassifier.models import DeletedMessage, IndexPurge, Mailbox
 
 RELEASED = ("mailclassifier", "0002_search_index")
 
@@ -35,3 +35,14 @@ def test_mail_from_imap_that_was_deleted_stays_deleted_and_leaves_the_index(old)
         (mailbox.pk, "a" * 64)
     ]
     assert IndexPurge.objects.exists()
+
+
+def test_only_owners_that_were_certainly_chosen_stay(old, django_user_model):
+    ann, bob = (old("User").create(username=name) for name in ("ann", "bob"))
+    for slug, members in {"first": [ann], "team": [ann, bob], "left": []}.items():
+        old("Mailbox").create(slug=slug, owner=ann, has_had_members=True).members.set(members)
+    old("Mailbox").create(slug="chosen", owner=ann)
+    upgrade()
+    assert Mailbox.objects.get(owner=ann.pk).slug == "chosen"
+    django_user_model.objects.get(pk=ann.pk).delete()
+    assert [mailbox.slug for mailbox in Mailbox.objects.all()] == ["first", "left", "team"]
