@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import re
 import socket
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, AnyStr, cast
 
 from aiosmtpd.lmtp import LMTP
 from aiosmtpd.smtp import Envelope, Session, syntax
@@ -21,6 +22,16 @@ logger = logging.getLogger(__name__)
 MAX_RECIPIENTS = 1_000
 _UNKNOWN = "550 5.1.1 No such mailbox"
 _LATER = "451 4.3.0 Mail cannot be stored now; try again later"
+_WITHOUT_ENHANCED_CODE = re.compile(r"([245]\d\d)([ -])(?![245]\.\d+\.\d+ )")
+# For aiosmtpd's own replies, most of which have no enhanced code (RFC 3463).
+_ENHANCED_CODES = {
+    "500": "5.5.2",
+    "501": "5.5.4",
+    "502": "5.5.1",
+    "503": "5.5.1",
+    "552": "5.3.4",
+    "555": "5.5.4",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,21 +71,17 @@ class Delivery:
         self, server: LMTP, session: Session, envelope: Envelope, hostname: str, lines: list[str]
     ) -> list[str]:
         session.host_name = hostname
-        return [*lines[:-1], "250-PIPELINING", lines[-1]]
+        return [*lines[:-1], "250-PIPELINING", "250-ENHANCEDSTATUSCODES", lines[-1]]
 
     async def handle_RCPT(  # noqa: N802
-        self,
-        server: "Protocol",
-        session: Session,
-        envelope: Envelope,
-        address: str,
-        options: list[str],
+        self, server: LMTP, session: Session, envelope: Envelope, address: str, options: list[str]
     ) -> str:
-        if len(server.mailboxes) >= MAX_RECIPIENTS:
+        if len(envelope.rcpt_tos) >= MAX_RECIPIENTS:
             return "452 4.5.3 Too many recipients"
 
         def accept() -> None:
-            server.mailboxes.append(self._routes.mailbox_for(address))
+            self._routes.mailbox_for(address)
+            envelope.rcpt_tos.append(address)
 
         return await self._reply(accept, "250 2.1.5 OK")
 
@@ -83,8 +90,11 @@ class Delivery:
         logger.error("Mail was deferred because of %s", type(error).__name__)
         return _LATER
 
-    async def deliver(self, raw: bytes, mailbox: Mailbox) -> str:
-        return await self._reply(lambda: ingest(raw, mailbox), "250 2.0.0 Stored")
+    async def deliver(self, raw: bytes, address: str) -> str:
+        """Nothing is added to the message, so a second try at a delivery is a duplicate."""
+        return await self._reply(
+            lambda: ingest(raw, self._routes.mailbox_for(address)), "250 2.0.0 Stored"
+        )
 
     async def _reply(self, work: Callable[[], object], success: str) -> str:
         try:
@@ -115,6 +125,7 @@ class Protocol(LMTP):
 
     # The size of the pieces that a message is read in, and no longer a limit on its lines.
     line_length_limit = 1 << 18
+    _is_answering_lhlo = False
 
     def __init__(self, delivery: Delivery) -> None:
         super().__init__(
@@ -126,28 +137,41 @@ class Protocol(LMTP):
             loop=asyncio.get_running_loop(),
         )
 
-    def _set_post_data_state(self) -> None:
-        """aiosmtpd calls this whenever a new transaction can begin."""
-        super()._set_post_data_state()  # type: ignore[no-untyped-call]
-        self.mailboxes: list[Mailbox] = []
+    async def push(self, status: AnyStr) -> None:
+        """Every reply has an enhanced code, but for the greeting and LHLO's (RFC 2034, 3)."""
+        reply = status if isinstance(status, str) else status.decode()
+        bare = _WITHOUT_ENHANCED_CODE.match(reply)
+        if bare and bare[1] != "220" and not self._is_answering_lhlo:
+            code = _ENHANCED_CODES.get(bare[1], f"{reply[0]}.0.0")
+            reply = f"{bare[0]}{code} {reply[bare.end() :]}"
+        await super().push(reply)
+
+    @syntax("LHLO hostname")
+    async def smtp_LHLO(self, arg: Any) -> None:  # noqa: N802
+        self._is_answering_lhlo = bool(arg)
+        try:
+            await super().smtp_LHLO(arg)
+        finally:
+            self._is_answering_lhlo = False
 
     @syntax("DATA")
     async def smtp_DATA(self, arg: Any) -> None:  # noqa: N802
-        recipients = self.mailboxes
+        recipients = cast(Envelope, self.envelope).rcpt_tos
         if arg or not recipients:
             await self.push("501 5.5.4 Syntax: DATA" if arg else "503 5.5.1 No valid recipients")
             return
         await self.push("354 End data with <CR><LF>.<CR><LF>")
         raw = await self._read_message()
-        self._set_post_data_state()
-        for mailbox in recipients:
+        self.envelope = Envelope()
+        for address in recipients:
+            # aiosmtpd has no public way to restart its idle timer, or to read from the client.
             self._reset_timeout()
             try:
                 check_size(len(raw))
             except MessageRefused as refusal:
                 await self.push(f"552 5.3.4 Refused: {refusal}")
             else:
-                await self.push(await self.event_handler.deliver(raw, mailbox))
+                await self.push(await self.event_handler.deliver(raw, address))
 
     async def _read_message(self) -> bytes:
         """All of a message, or enough of one to be refused for its size."""

@@ -150,6 +150,32 @@ def test_commands_can_be_pipelined_and_half_a_message_is_dropped(client, mailbox
     assert Email.objects.get().subject == "Whole"
 
 
+def test_every_reply_has_an_enhanced_code_of_its_own_class(client):
+    assert client.docmd("MAIL FROM:<>") == (503, b"5.5.1 Error: send HELO first")
+    assert not re.search(rb"(?m)^2\.0\.0", client.ehlo()[1])
+    assert client.has_extn("enhancedstatuscodes")
+    session = [
+        *("", "NOOP", "HELP", "HELP DATA", "VRFY robin", "EXPN all", "HELO a", "LHLO", "WHAT"),
+        *("STARTTLS", "AUTH PLAIN", "X" * 600, "DATA", f"RCPT TO:<{ROBIN}>", "MAIL"),
+        *("MAIL FROM:<> SIZE=99999999999", "MAIL FROM:<> ODD=1", "MAIL FROM:<>", "MAIL FROM:<>"),
+        *("RCPT TO:<nobody@example.org>", f"RCPT TO:<{ROBIN}>", "DATA now", "RSET", "QUIT"),
+    ]
+    for command in session:
+        code, text = client.docmd(command)
+        assert re.match(rb"%d\.\d\.\d+ [A-Za-z]" % (code // 100), text), command
+
+
+def test_a_delivery_that_is_tried_again_is_stored_once(mailbox):
+    def alert(day):
+        received = b"Received: from ups.lan by mx.example; %d Mar 2026 03:00:00 +0000\r\n" % day
+        return received + b"From: ups@lan.example\r\nSubject: Power\r\n\r\nOn battery.\r\n"
+
+    for _ in range(2):
+        with connected() as client:
+            assert send(client, alert(1), ROBIN, ROBIN) == [250, 250]
+    assert Email.objects.get().raw == alert(1)
+
+
 def test_a_reset_forgets_the_recipients(client):
     client.ehlo(), client.mail("ann@example.org"), client.rcpt(ROBIN), client.rset()
     assert client.docmd("DATA")[0] == 503
