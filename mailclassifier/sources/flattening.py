@@ -1,9 +1,12 @@
 """Bytes for a message that another package has already parsed with the standard library."""
 
 import base64
+import copy
 import hashlib
 import re
+from contextlib import suppress
 from email.message import Message
+from typing import cast
 
 from ..engine.limits import MAX_DEPTH, MessageRefused
 
@@ -19,18 +22,17 @@ def flatten(message: Message, depth: int = 0) -> bytes:
     """
     if depth > MAX_DEPTH:
         raise MessageRefused(f"over the limit of {MAX_DEPTH} levels of MIME nesting")
+    if not message.is_multipart():
+        message, body = _with_body(message)
     headers = [(name, _header_text(value)) for name, value in message.raw_items()]
-    # get_payload would decode 8-bit text, and lose what its charset cannot explain.
-    payload = vars(message)["_payload"] or ""
-    if not isinstance(payload, list):
-        body = _bytes(payload)
+    if not message.is_multipart():
         is_text = message.get_content_maintype() in ("text", "multipart")
         is_binary = not is_text and (b"\0" in body or not body.isascii())
         if is_binary and "Content-Transfer-Encoding" not in message:
             headers.append(("Content-Transfer-Encoding", "base64"))
             body = base64.encodebytes(body).replace(b"\n", _NEWLINE)
     elif message.get_content_maintype() == "multipart":
-        parts = [flatten(part, depth + 1) for part in payload]
+        parts = [flatten(part, depth + 1) for part in parts_of(message)]
         boundary = message.get_boundary()
         if not boundary:
             # From the content, so that a provider's second try gives the same bytes.
@@ -39,9 +41,32 @@ def flatten(message: Message, depth: int = 0) -> bytes:
             headers.append(("Content-Type", f'{message.get_content_type()}; boundary="{boundary}"'))
         body = _join(message, parts, b"--" + _bytes(boundary))
     else:
-        body = b"".join(flatten(part, depth + 1) for part in payload)
+        body = b"".join(flatten(part, depth + 1) for part in parts_of(message))
     lines = [_bytes(f"{name}: {value}") for name, value in headers]
     return _NEWLINE.join([*lines, b"", body])
+
+
+def parts_of(message: Message) -> list[Message]:
+    return cast(list[Message], message.get_payload()) if message.is_multipart() else []
+
+
+def _with_body(part: Message) -> tuple[Message, bytes]:
+    """A part's body as it was sent. Text that is already decoded goes back into its charset.
+
+    If it does not fit there, the part that is returned is a copy that declares UTF-8.
+    """
+    # With no headers to go by, get_payload undoes neither a charset nor a transfer encoding.
+    bare = copy.deepcopy(part)
+    del bare["Content-Type"], bare["Content-Transfer-Encoding"]
+    text = cast(str, bare.get_payload() or "")
+    body = cast(bytes, bare.get_payload(decode=True) or b"")
+    if body.decode("ascii", "replace") == text:
+        return part, body
+    with suppress(LookupError, ValueError):
+        return part, text.encode(part.get_content_charset("utf-8"))
+    part = copy.deepcopy(part)
+    part.set_param("charset", "utf-8", replace=True)
+    return part, _bytes(text)
 
 
 def _describes_content(name: str) -> bool:
@@ -60,5 +85,5 @@ def _header_text(value: object) -> str:
     return _BREAK_IN_HEADER.sub(lambda match: "\r\n" + (match[1] or " "), str(value).rstrip("\r\n"))
 
 
-def _bytes(text: str | bytes) -> bytes:
-    return text if isinstance(text, bytes) else text.encode("utf-8", "surrogateescape")
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

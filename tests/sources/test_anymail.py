@@ -1,12 +1,15 @@
 import base64
 import email.message
+import hmac
 import json
 import sys
+from urllib.parse import urlencode
 
 import pytest
 from anymail.inbound import AnymailInboundMessage
 from anymail.signals import AnymailInboundEvent, inbound
 from django.core import checks
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
 from django.urls import include, path
@@ -109,6 +112,88 @@ def test_the_original_from_providers_that_sign_their_posts(provider, rf, setting
     for event in view().parse_events(request):
         inbound.send(view, event=event, esp_name=view.esp_name)
     assert Email.objects.get().raw == text.encode()
+
+
+def eight_bit(*texts, encoding=None):
+    """A message with a part for each charset and text. `encoding` overrules the charsets."""
+    parts = (
+        f"--b\r\nContent-Type: text/plain; charset={charset}\r\n"
+        f"Content-Transfer-Encoding: 8bit\r\n\r\n{text}\r\n".encode(encoding or charset)
+        for charset, text in texts
+    )
+    head = b"From: zoe@example.org\r\nContent-Type: multipart/mixed; boundary=b\r\n\r\n"
+    return head + b"".join(parts) + b"--b--\r\n"
+
+
+def signed_by_mailgun(fields):
+    signature = hmac.new(b"key", b"1token", "sha256").hexdigest()
+    return {"timestamp": "1", "token": "token", "signature": signature} | fields
+
+
+def as_multipart(provider, fields):
+    """The test client's own encoder would take the bytes for text."""
+    body = b"".join(
+        b'--form\r\nContent-Disposition: form-data; name="%b"\r\n\r\n%b\r\n'
+        % (name.encode(), value if isinstance(value, bytes) else value.encode())
+        for name, value in fields.items()
+    )
+    return post(provider, body + b"--form--\r\n", content_type="multipart/form-data; boundary=form")
+
+
+FORMS = {
+    "SendGrid": lambda raw: as_multipart("sendgrid", {"email": raw}),
+    "Mailgun": lambda raw: as_multipart("mailgun", signed_by_mailgun({"body-mime": raw})),
+    "Mailgun, URL-encoded": lambda raw: post(
+        "mailgun",
+        urlencode(signed_by_mailgun({"body-mime": raw})),
+        content_type="application/x-www-form-urlencoded",
+    ),
+}
+AS_TEXT = FORMS | {"Postmark": lambda raw: post_json("postmark", {"RawEmail": raw.decode()})}
+TEXTS = [
+    [("iso-8859-1", "Schöne Grüße")],
+    [("windows-1252", "5 € “each”"), ("utf-8", "Zoë"), ("koi8-r", "Привет")],
+    [("shift_jis", "こんにちは")],
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*SendGrid")
+class TestEightBitMail:
+    @pytest.fixture(autouse=True)
+    def _mailgun(self, settings):
+        settings.ANYMAIL |= {"MAILGUN_API_KEY": "key"}
+
+    @pytest.mark.parametrize("texts", TEXTS)
+    @pytest.mark.parametrize("provider", FORMS)
+    def test_posted_as_it_was_sent(self, provider, texts):
+        assert FORMS[provider](eight_bit(*texts)) == 200
+        assert Email.objects.get().raw == eight_bit(*texts)
+
+    @pytest.mark.parametrize("texts", TEXTS)
+    @pytest.mark.parametrize("provider", AS_TEXT)
+    def test_decoded_by_the_provider(self, provider, texts):
+        assert AS_TEXT[provider](eight_bit(*texts, encoding="utf-8")) == 200
+        assert Email.objects.get().raw == eight_bit(*texts)
+
+    @pytest.mark.parametrize("charset", ["iso-8859-1", "no-such-charset"])
+    def test_text_that_does_not_fit_its_charset(self, charset):
+        assert AS_TEXT["Postmark"](eight_bit((charset, "Grüße, 5 €"), encoding="utf-8")) == 200
+        assert api.parse(Email.objects.get().raw).text.strip() == "Grüße, 5 €"
+
+    def test_letters_that_are_missing_from_postmark_s_original(self):
+        original = eight_bit(*TEXTS[0]).decode(errors="replace")
+        assert post_json("postmark", {"RawEmail": original, "TextBody": "Schöne Grüße"}) == 200
+        assert Email.objects.get().raw == eight_bit(*TEXTS[0])
+
+    def test_mailgun_s_files_may_still_be_over_the_limit_on_forms(self, settings):
+        settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 2_000
+        fields = {
+            "message-headers": json.dumps([["From", "zoe@example.org"]]),
+            "attachment-count": "1",
+            "attachment-1": SimpleUploadedFile("a.bin", BINARY * 20, "application/zip"),
+        }
+        assert post("mailgun", signed_by_mailgun(fields)) == 200
+        assert api.parse(Email.objects.get().raw).attachments[0].content == BINARY * 20
 
 
 def test_the_original_from_amazon_ses():

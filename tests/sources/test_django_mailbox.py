@@ -90,3 +90,40 @@ def test_mail_from_before_the_setting_can_be_taken(theirs, settings):
     assert import_stored().duplicates == 1
     [file] = api.parse(Email.objects.exclude(subject="After").get().raw).attachments
     assert file.content == files[0][2]
+
+
+HEAD = b"From: ann@example.org\r\nMessage-ID: <1@example.org>\r\n"
+LATIN_1 = b"Content-Type: text/plain; charset=iso-8859-1\r\nContent-Transfer-Encoding: 8bit\r\n"
+CHANGED_BY_STORING = {
+    "8-bit text": HEAD + LATIN_1 + b"\r\nGr\xfc\xdfe\r\n",
+    "8-bit subject": HEAD + b"Subject: Gr\xfc\xdfe\r\n\r\nHello\r\n",
+    "no charset": HEAD + "\r\nGrüße\r\n".encode(),
+    "wrong charset, base64": HEAD + b"Content-Transfer-Encoding: base64\r\n\r\nR3L832U=\r\n",
+    "no id": b"Received: by mx.example; 3 Mar 2026 10:00 +0000\r\nFrom: a@b.example\r\n\r\n\xe9",
+    "attached message": HEAD
+    + b"Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\nSee this\r\n--b\r\n"
+    + b"Content-Type: message/rfc822\r\nContent-Disposition: attachment\r\n\r\n"
+    + b"Subject:  %b\r\n\r\nHi\r\n--b--\r\n" % (b"long " * 40),
+    "attachment": mail.message(files=[("a.pdf", "application/pdf", bytes(range(256)))]),
+}
+
+
+@pytest.mark.parametrize("option", ["", "STORE_ORIGINAL_MESSAGE", "STRIP_UNALLOWED_MIMETYPES"])
+def test_mail_that_was_received_is_not_taken_again(option, theirs, settings):
+    from mailclassifier.sources.django_mailbox import import_stored
+
+    setattr(settings, f"DJANGO_MAILBOX_{option}", True)
+    for name, raw in CHANGED_BY_STORING.items():
+        receive(theirs, raw.replace(b"<1@", b"<%b@" % name.encode().hex().encode()))
+    assert import_stored().duplicates == len(CHANGED_BY_STORING) == Email.objects.count()
+
+
+def test_stored_mail_that_only_looks_like_received_mail_is_taken(theirs, settings):
+    from mailclassifier.sources.django_mailbox import import_stored
+
+    receive(theirs, CHANGED_BY_STORING["8-bit text"])
+    settings.MAILCLASSIFIER = {}
+    receive(theirs, HEAD + LATIN_1 + b"\r\nTsch\xfcss\r\n")
+    assert [import_stored().duplicates for _ in range(2)] == [1, 2]
+    texts = {api.parse(email.raw).text.strip() for email in Email.objects.all()}
+    assert texts == {"Grüße", "Tschüss"}
