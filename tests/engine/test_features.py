@@ -3,7 +3,8 @@ import pytest
 
 from mailclassifier import api
 from mailclassifier.engine.features import Field, as_written, extract, name_of
-from mailclassifier.engine.rules import Condition, RuleBook, is_flagged_as_spam
+from mailclassifier.engine.rules import Condition, RuleBook
+from mailclassifier.engine.spam_verdicts import is_flagged_as_spam
 from mailclassifier.engine.words import TermReader, read_chunk
 
 from ..mail import advert, message, note, receipt
