@@ -4,13 +4,15 @@ import bz2
 import gzip
 import io
 import lzma
+import posixpath
 import re
+import stat
 import struct
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 from ..engine.limits import MessageRefused
 from . import exports, streams
@@ -27,8 +29,25 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ": lzma.open,
 }
 _LONGEST_TAR_HEADER = 1 << 20
+_LONGEST_LINK = 4096
 
-Member = tuple[str, io.BufferedReader | MessageRefused]
+
+class Link(NamedTuple):
+    """A member that is another name for the file or folder at this path in the archive."""
+
+    target: str
+
+
+Member = tuple[str, io.BufferedReader | Link | MessageRefused]
+
+
+def normal(path: str) -> str:
+    """One spelling of a path in an archive, by which links and their targets are matched."""
+    return posixpath.normpath(path.replace("\\", "/")).lstrip("/")
+
+
+def _symbolic(path: str, target: str) -> Link:
+    return Link(normal(posixpath.join(posixpath.dirname(path), target)))
 
 
 def decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
@@ -43,6 +62,26 @@ def is_zip(head: bytes) -> bool:
     return head.startswith(b"PK\x03\x04")
 
 
+def until_damage(members: Iterator[Member], damage: list[Exception]) -> Iterator[Member]:
+    """Ends quietly where the archive is damaged, and adds the error to the list."""
+    try:
+        yield from members
+    except UNREADABLE as error:
+        damage.append(error)
+
+
+def member(members: Callable[[], Iterator[Member]], path: str) -> io.BufferedReader:
+    """One file of an archive, from a new reading of that."""
+
+    def chunks() -> Iterator[bytes]:
+        for name, content in members():
+            if name == path and isinstance(content, io.BufferedReader):
+                yield from streams.chunks(content)
+                return
+
+    return streams.joined(chunks())
+
+
 class _CheckedHeader(tarfile.TarInfo):
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
@@ -54,22 +93,38 @@ class _CheckedHeader(tarfile.TarInfo):
                 raise
             raise tarfile.ReadError(str(error)) from None
 
-    def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        # tarfile reads a long name or an extended header into memory, whatever its size.
-        if self.size < 0 or (not self.isfile() and self.size > _LONGEST_TAR_HEADER):
+
+class _Bounded:
+    """tarfile reads a long name or an extended header into memory, whatever its size."""
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream, self._position = stream, 0
+        self.next_header = 0
+
+    def read(self, size: int) -> bytes:
+        self._position += size
+        if self._position > self.next_header + _LONGEST_TAR_HEADER:
             raise tarfile.ReadError("a header of impossible size")
-        return super()._proc_member(archive)  # type: ignore[misc]
+        return self._stream.read(size)
 
 
 def tar_members(stream: io.BufferedReader) -> Iterator[Member]:
+    bounded: Any = _Bounded(stream)
     with tarfile.open(
-        fileobj=stream, mode="r|", bufsize=tarfile.BLOCKSIZE, tarinfo=_CheckedHeader
+        fileobj=bounded, mode="r|", bufsize=tarfile.BLOCKSIZE, tarinfo=_CheckedHeader
     ) as archive:
         while member := archive.next():
+            if member.size < 0:
+                raise tarfile.ReadError("a header of impossible size")
+            bounded.next_header = archive.offset
             # tarfile otherwise keeps every member's header until the end.
             vars(archive)["members"].clear()
             if member.issparse():
                 yield member.name, MessageRefused("not mail: it is a sparse file")
+            elif member.islnk():
+                yield member.name, Link(normal(member.linkname))
+            elif member.issym():
+                yield member.name, _symbolic(member.name, member.linkname)
             elif member.isfile() and (content := archive.extractfile(member)):
                 yield member.name, streams.buffered(content.read)
     # Reading on to the end also makes a decompressor compare its checksum.
@@ -89,17 +144,22 @@ def zip_members(stream: IO[bytes], allowance: streams.Allowance) -> Iterator[Mem
         files = [member for member in archive.infolist() if not member.filename.endswith("/")]
         for member in sorted(files, key=lambda member: exports.labels_first(member.filename)):
             try:
-                content = _open_zipped(archive, member)
+                content = _open_zipped(archive, member, allowance)
             except UNREADABLE as error:
                 yield member.filename, MessageRefused(f"cannot be read: {error}")
             else:
-                yield member.filename, streams.buffered(content.read1, allowance)
+                yield member.filename, content
 
 
-def _open_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
+def _open_zipped(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, allowance: streams.Allowance
+) -> io.BufferedReader | Link:
     if member.flag_bits & 1:
         raise zipfile.BadZipFile("it needs a password, so unpack the .zip first")
     # With its other methods, zipfile puts no bound on the memory that one read takes.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile("it is not compressed with Deflate, so unpack the .zip first")
-    return archive.open(member)
+    content: Any = archive.open(member)
+    if stat.S_ISLNK(member.external_attr >> 16):
+        return _symbolic(member.filename, content.read(_LONGEST_LINK).decode(errors="replace"))
+    return streams.buffered(content.read1, allowance)

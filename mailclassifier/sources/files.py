@@ -1,25 +1,33 @@
 """Finding messages in files, folders, Maildirs, mboxes and archives, as a stream."""
 
 import io
+import math
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from ..engine.limits import MAX_MESSAGE_BYTES, MessageRefused
-from . import archives, exports, folders, mbox, streams
+from . import archives, emlx, exports, folders, linked, mbox, notes, streams, takeout
 
 MAX_ARCHIVE_DEPTH = 4
-# What each message costs of a file's allowance, so that millions of tiny ones are a bomb too.
-_MESSAGE_COST = 2048
 
 _PACKED_ENDING = re.compile(r"(?i)\.(gz|bz2|xz)$")
 _MBOX_ENDING = re.compile(r"(?i)\.(mbox|mbx|mbs|txt)$")
 # Single messages are often saved with a separator line, under names such as 0001, msg7 or a.eml.
 _NAME_OF_ONE_MESSAGE = re.compile(r"(?i)(?!.*\.mb(ox|x|s)$)(\d|.*\.|.*[^\s\d]\d)")
-# Apple Mail's .emlx: the message's length on a line, the message, then a property list.
-_EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\n")
+_NAME_OF_MAIL = re.compile(r"(?i).*\.(eml|emlx|msg|mail|mime)$")
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+
+# Reads a file again from its start. A pipe has none.
+_Reopen = Callable[[], io.BufferedReader] | None
+# The content of a part that Apple Mail keeps apart from a message, by the part's number.
+_FileOf = Callable[[str], bytes | None]
 
 
 class Found(NamedTuple):
@@ -36,6 +44,11 @@ class _Place(NamedTuple):
     folder: tuple[str, ...]
     allowance: streams.Allowance
     depth: int = 0
+    file_of: _FileOf = lambda number: None
+
+    @property
+    def is_in_maildir(self) -> bool:
+        return bool(self.folder) and self.folder[-1] in folders.MAILDIR_PARTS
 
     def refused(self, cause: str) -> Found:
         return Found(self.source, self.folder, MessageRefused(cause))
@@ -57,7 +70,8 @@ class FileSource:
             before = self.done
             try:
                 with open(path, "rb", buffering=0) as file:
-                    for found in read_stream(file, path, os.path.basename(path), folder):
+                    name, file_of = os.path.basename(path), partial(_file_on_disk, path)
+                    for found in read_stream(file, path, name, folder, file_of):
                         self.done = before + (file.tell() if file.seekable() else 0)
                         yield found
                     self.done = before + os.fstat(file.fileno()).st_size
@@ -108,21 +122,46 @@ def _is_worth_opening(path: str, siblings: Container[str]) -> bool:
     return f"{os.path.basename(path)}.msf" not in siblings or os.path.getsize(path) > 0
 
 
+def _file_on_disk(message: str, number: str) -> bytes | None:
+    folder = Path(emlx.attachments_of(os.path.realpath(message)), number)
+    with suppress(OSError):
+        for path in sorted(folder.iterdir()):
+            if path.is_file() and not folders.is_left_by_system(path.name):
+                with path.open("rb") as file:
+                    return streams.read_message(file)
+    return None
+
+
+def _file_in_archive(copies: linked.Copies, message: str, number: str) -> bytes | None:
+    for path, content in copies.files(f"{emlx.attachments_of(message)}/{number}"):
+        name = path.rpartition("/")[2]
+        if not (isinstance(content, MessageRefused) or folders.is_left_by_system(name)):
+            return streams.read_message(content)
+    return None
+
+
 def read_stream(
-    stream: IO[bytes], source: str, name: str, folder: tuple[str, ...] = ()
+    stream: IO[bytes],
+    source: str,
+    name: str,
+    folder: tuple[str, ...] = (),
+    file_of: _FileOf = lambda number: None,
 ) -> Iterator[Found]:
     """The messages in one file, whose kind is told by its first bytes and not by its name."""
-    place = _Place(source, name, folder, streams.Allowance(stream))
+    place = _Place(source, name, folder, streams.Allowance(stream), file_of=file_of)
+    reopen: _Reopen = None
+    if stream.seekable():
+        reopen = partial(streams.section, stream, stream.tell(), math.inf, place.allowance)
     try:
-        for found in _read(streams.buffered(stream.read), place, stream):
-            place.allowance.spend(_MESSAGE_COST)
+        for found in _read(streams.buffered(stream.read), reopen, place, stream):
+            place.allowance.spend(streams.MESSAGE_COST)
             yield found
     except streams.ArchiveBomb as error:
         yield place.refused(str(error))
 
 
 def _read(
-    stream: io.BufferedReader, place: _Place, outermost: IO[bytes] | None = None
+    stream: io.BufferedReader, reopen: _Reopen, place: _Place, outermost: IO[bytes] | None = None
 ) -> Iterator[Found]:
     try:
         head = stream.peek(1024)[:1024]
@@ -132,78 +171,133 @@ def _read(
         elif place.depth >= MAX_ARCHIVE_DEPTH:
             yield place.refused(f"packed over {MAX_ARCHIVE_DEPTH} layers deep")
         elif decompress:
+
+            def unpacked(packed: io.BufferedReader) -> io.BufferedReader:
+                return streams.buffered(decompress(packed).read1, place.allowance)
+
             inner = place._replace(name=_PACKED_ENDING.sub("", place.name), depth=place.depth + 1)
-            yield from _read(streams.buffered(decompress(stream).read1, place.allowance), inner)
+            yield from _read(unpacked(stream), reopen and (lambda: unpacked(reopen())), inner)
         elif not archives.is_zip(head):
-            yield from _read_members(archives.tar_members(stream), place)
+            again = (lambda: archives.tar_members(reopen())) if reopen else None
+            yield from _read_members(archives.tar_members(stream), again, place)
         elif outermost and outermost.seekable():
-            yield from _read_members(archives.zip_members(outermost, place.allowance), place)
+            members = partial(archives.zip_members, outermost, place.allowance)
+            yield from _read_members(members(), members, place)
         else:
             yield place.refused("a .zip inside an archive or a pipe: give it as a file of its own")
+    except MessageRefused as refusal:
+        yield place.refused(str(refusal))
     except archives.UNREADABLE as error:
         yield place.refused(f"cannot be read to its end: {str(error) or 'it is cut short'}")
 
 
-def _read_members(members: Iterator[archives.Member], archive: _Place) -> Iterator[Found]:
-    for path, content in members:
-        archive.allowance.spend(_MESSAGE_COST)
-        *parents, name = [part for part in re.split(r"[/\\]", path) if part.strip(".")] or [""]
-        # The cur and new at the top of robin.tar.gz's robin/ are the inbox, not a folder "robin".
-        if parents[1:] in (["cur"], ["new"]) and archive.name.startswith(f"{parents[0]}."):
-            parents[0] = "Inbox"
-        place = archive._replace(
-            source=f"{archive.source}/{path}" if path else archive.source,
-            name=name,
-            folder=(*archive.folder, *parents),
-            depth=archive.depth + 1,
-        )
-        if folders.is_housekeeping(name, place.folder):
+def _read_members(
+    members: Iterator[archives.Member],
+    again: Callable[[], Iterator[archives.Member]] | None,
+    archive: _Place,
+) -> Iterator[Found]:
+    links: dict[str, str] = {}
+    put_off: list[str] = []
+    damage: list[Exception] = []
+    for path, content in archives.until_damage(members, damage):
+        archive.allowance.spend(streams.MESSAGE_COST)
+        place = _place_of(path, archive)
+        if isinstance(content, archives.Link):
+            links[archives.normal(path)] = content.target
+        if place is None:
             continue
         if isinstance(content, MessageRefused):
             yield Found(place.source, place.folder, content)
+        elif not (isinstance(content, archives.Link) or emlx.is_partial(path)):
+            yield from _read(content, again and partial(archives.member, again, path), place)
+        elif again:
+            put_off.append(archives.normal(path))
         else:
-            yield from _read(content, place)
+            yield place.refused("it needs other files of an archive in a pipe: give that as a file")
+    if again and put_off:
+        yield from _read_put_off(put_off, links, archives.until_damage(again(), damage), archive)
+    if damage:
+        raise damage[0]
+
+
+def _read_put_off(
+    paths: list[str], links: dict[str, str], members: Iterator[archives.Member], archive: _Place
+) -> Iterator[Found]:
+    with TemporaryFile() as file:
+        copies = linked.Copies(links, file, archive.allowance)
+        copies.take(members, [*paths, *map(emlx.attachments_of, filter(emlx.is_partial, paths))])
+        for path, content in chain.from_iterable(map(copies.files, paths)):
+            if not (place := _place_of(path, archive)):
+                continue
+            if isinstance(content, MessageRefused):
+                yield Found(place.source, place.folder, content)
+            else:
+                place = place._replace(file_of=partial(_file_in_archive, copies, path))
+                reopen = partial(archives.member, partial(copies.files, path), path)
+                yield from _read(content, reopen, place)
+
+
+def _place_of(path: str, archive: _Place) -> _Place | None:
+    """Where a member of an archive is, unless it is housekeeping."""
+    *parents, name = [part for part in re.split(r"[/\\]", path) if part.strip(".")] or [""]
+    # The cur and new at the top of robin.tar.gz's robin/ are the inbox, not a folder "robin".
+    if parents[1:] in (["cur"], ["new"]) and archive.name.startswith(f"{parents[0]}."):
+        parents[0] = "Inbox"
+    source = f"{archive.source}/{path}" if path else archive.source
+    place = _Place(source, name, (*archive.folder, *parents), archive.allowance, archive.depth + 1)
+    return None if folders.is_housekeeping(name, place.folder) else place
 
 
 def _read_unpacked(stream: io.BufferedReader, head: bytes, place: _Place) -> Iterator[Found]:
-    in_maildir = bool(place.folder) and place.folder[-1] in folders.MAILDIR_PARTS
     if exports.starts(head):
         for label in exports.read_labels(stream):
             yield Found(place.source, (), label)
     elif exports.is_message(place.name):
-        yield Found(place.source, (), _read_message(stream))
-    elif mbox.starts(head) and not (in_maildir and place.name[:1].isdigit()):
+        yield Found(place.source, (), streams.read_message(stream))
+    elif mbox.starts(head) and not (place.is_in_maildir and place.name[:1].isdigit()):
         yield from _read_mbox(stream, head, place)
-    elif place.name.endswith(".partial.emlx"):
-        yield place.refused("Apple Mail keeps its attachments apart: use Mailbox > Export Mailbox")
-    elif place.name.endswith(".emlx") and (length := _EMLX_LENGTH.match(head)):
-        raw = _read_message(stream)[length.end() :][: int(length[1])]
-        cut_short = len(raw) < min(int(length[1]), MAX_MESSAGE_BYTES)
-        yield place.refused("it is cut short") if cut_short else _found(place, raw)
+    elif emlx.starts(place.name, head):
+        yield from _read_emlx(stream, place)
+    elif head.startswith(_COMPOUND_FILE):
+        from . import outlook
+
+        yield _found(place, outlook.to_mime(streams.read_message(stream)))
     elif head or not (place.folder and folders.is_empty_folder(place.name)):
-        yield _found(place, _read_message(stream))
+        yield _found_alone(place, streams.read_message(stream))
 
 
-def _read_message(stream: io.BufferedReader) -> bytes:
-    """All of a message, or enough of one to be refused for its size."""
-    pieces, size = [], 0
-    for chunk in streams.chunks(stream):
-        pieces.append(chunk)
-        if (size := size + len(chunk)) > MAX_MESSAGE_BYTES + 1024:
-            break
-    return b"".join(pieces)
+def _read_emlx(stream: io.BufferedReader, place: _Place) -> Iterator[Found]:
+    raw = emlx.unwrap(streams.read_message(stream))
+    raw, missing = emlx.complete(raw, place.file_of) if emlx.is_partial(place.name) else (raw, [])
+    yield _found(place, raw)
+    for name in missing:
+        yield place._replace(source=f"{place.source}/{name}").refused(
+            "this attachment is not in Apple Mail's Attachments folder, so the message was read"
+            " without it"
+        )
 
 
 def _read_mbox(stream: io.BufferedReader, head: bytes, place: _Place) -> Iterator[Found]:
-    folder = (*place.folder, _MBOX_ENDING.sub("", place.name))
+    name = _MBOX_ENDING.sub("", place.name)
+    folder = (*place.folder, name)
     for number, (entry, is_last) in enumerate(mbox.split(head, streams.chunks(stream)), 1):
+        if number == 1 and entry and takeout.is_all_mail(name, entry):
+            folder = ()
         inner = place._replace(source=f"{place.source}#{number}", folder=folder)
         if entry is None:
             yield inner.refused(f"over the limit of {MAX_MESSAGE_BYTES >> 20} MB for a message")
         elif number == 1 and is_last and _NAME_OF_ONE_MESSAGE.match(place.name):
-            yield _found(place, entry)
+            yield _found_alone(place, entry)
         else:
             yield _found(inner, mbox.unwrap(entry))
+
+
+def _found_alone(place: _Place, raw: bytes) -> Found:
+    """A file that nothing but its own headers shows to be a message."""
+    is_named_as_mail = place.is_in_maildir or bool(_NAME_OF_MAIL.match(place.name))
+    return (
+        place.refused(notes.CAUSE) if notes.is_note(raw, is_named_as_mail) else _found(place, raw)
+    )
 
 
 def _found(place: _Place, raw: bytes) -> Found:

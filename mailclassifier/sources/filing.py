@@ -83,14 +83,15 @@ class ByGmailLabel(Filing):
     """
 
     def names(self, folder: Sequence[str], raw: bytes) -> list[str]:
-        return takeout.labels_of(raw)
+        labels = takeout.labels_of(raw)
+        sent = [n for n in labels if folders.kind_of(n) == "sent" and not self._mapped([n])]
+        if sent and takeout.was_received(labels, raw):
+            return [label for label in labels if label not in sent]
+        return labels
 
     def meaning(self, names: Sequence[str]) -> Role | str:
         mapped = self._mapped([name for name in names if not takeout.is_guess(name)])
         meanings = [folders.meaning_of([n]) for n in names if n.casefold() not in self.mapping]
-        # Mail to oneself is both sent and received.
-        if "inbox" in map(str.casefold, names):
-            meanings = [meaning for meaning in meanings if meaning is not Role.SENT]
         skipped = [m for m in meanings if isinstance(m, Role) and m is not Role.UNSORTED]
         known = {m for m in meanings if isinstance(m, str) and m.casefold() in self._categories}
         # Two categories are no answer. Gmail's guess, if it is mapped, comes after any person's.

@@ -1,9 +1,12 @@
 """What the names of folders and files say about the mail in them."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from functools import cache
+from importlib.resources import files
 
 MAILDIR_PARTS = ("cur", "new", "tmp")
 
@@ -15,27 +18,14 @@ class Role(Enum):
     TRASH = "Trash"
 
 
-# As Outlook, Gmail, Thunderbird and Apple Mail name them, in the starter model's main languages.
-_NAMES: dict[Role | str, str] = {
-    Role.UNSORTED: "inbox, posteingang, boîte de réception, bandeja de entrada, posta in arrivo,"
-    " caixa de entrada, postvak in, archive, archives, archiv, archivo, archivio, arquivo, archief,"
-    " all mail, all mail including spam and trash, all documents, important, starred, [gmail],"
-    " [google mail], mail, maildir, takeout, local folders, opened, unread, archived, wichtig,"
-    " markiert, alle nachrichten, tous les messages, suivis, importante, destacados,"
-    " category personal, category social, category promotions, category updates, category forums,"
-    " category purchases, category travel, category bills",
-    Role.SENT: "sent, sent items, sent mail, sent messages, outbox, unsent messages, gesendet,"
-    " gesendete elemente, gesendete objekte, envoyés, éléments envoyés, messages envoyés, enviados,"
-    " elementos enviados, itens enviados, inviata, posta inviata, verzonden, verzonden items",
-    Role.DRAFTS: "draft, drafts, templates, entwürfe, brouillons, borradores, bozze, rascunhos,"
-    " concepten",
-    Role.TRASH: "trash, bin, deleted, deleted items, deleted messages, papierkorb, gelöschte"
-    " elemente, corbeille, éléments supprimés, papelera, elementos eliminados, cestino, lixeira,"
-    " prullenbak, verwijderde items",
-    "Spam": "junk, junk email, junk e mail, junk mail, bulk mail, spam, spamverdacht, courrier"
-    " indésirable, correo no deseado, posta indesiderata, lixo eletrônico, ongewenste e mail",
+_KEYS: dict[str, Role | str] = {
+    "inbox": Role.UNSORTED,
+    "unsorted": Role.UNSORTED,
+    "sent": Role.SENT,
+    "drafts": Role.DRAFTS,
+    "trash": Role.TRASH,
+    "spam": "Spam",
 }
-_MEANINGS = {name: meaning for meaning, names in _NAMES.items() for name in names.split(", ")}
 _WRAPPER_ENDING = re.compile(r"(?i)(\.partial)?\.(sbd|mbox)$")
 _UUID = r"[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}"
 # Parts of a path that only arrange files: Maildir's, Apple Mail's, and years and months.
@@ -45,14 +35,18 @@ _ARRANGEMENT = re.compile(
 _APPLE_DATA = re.compile(rf"{_UUID}/Data\b")
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,}|)-")
 # What mail programs and operating systems keep beside the mail.
+_SYSTEM_FILE = re.compile(r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini")
 _HOUSEKEEPING_FILE = re.compile(
-    r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini|dovecot[.-].*|maildirfolder|maildirsize"
+    rf"{_SYSTEM_FILE.pattern}|dovecot[.-].*|maildirfolder|maildirsize"
     r"|subscriptions|courierimap.*|\.mbsyncstate|\.uidvalidity|.*\.msf|msgFilterRules\.dat"
     r"|popstate\.dat|(filter|junk)log\.html|table_of_contents|Info\.plist|archive_browser\.html"
 )
 _HOUSEKEEPING_FOLDER = re.compile(
     rf"(^|/)(__MACOSX|\.git|MailData|User Settings|[^/]*\.mozmsgs|{_UUID}/Data[/\d]*/Attachments)/"
+    r"|(\.mbox|\bData[/\d]*)/Attachments/\d+/[\d.]+/$"
 )
+# Takeout's index page and settings, whose names are in the account's language.
+_TAKEOUT_EXTRA = re.compile(r"(^|/)Takeout/([^/]*\.html|[^/]*/[^/]*/[^/]*\.json)$")
 _MAILDIR_FLAGS = re.compile(r"[:;!]2,([A-Z]*)[a-z]*$")
 # Bit 8 of this header, which Thunderbird puts first, marks mail that it has yet to compact away.
 _DELETED_IN_THUNDERBIRD = re.compile(
@@ -65,9 +59,25 @@ def meaning_of(folder: Sequence[str]) -> Role | str:
 
     The innermost folder decides, except that everything under Sent, Drafts or Trash is theirs.
     """
-    meanings = [_MEANINGS.get(_plain(name), name) for name in names_in(folder)]
+    meanings = [_KEYS.get(kind_of(name), name) for name in names_in(folder)]
     skipped = (m for m in meanings if isinstance(m, Role) and m is not Role.UNSORTED)
     return next(skipped, meanings[-1] if meanings else Role.UNSORTED)
+
+
+def kind_of(name: str) -> str:
+    """The key that folder_names.toml lists a name under, or an empty string."""
+    return _kinds().get(_plain(name), "")
+
+
+@cache
+def _kinds() -> dict[str, str]:
+    languages = tomllib.loads(files(__package__).joinpath("folder_names.toml").read_text("utf-8"))
+    return {
+        _plain(name): kind
+        for kinds in languages.values()
+        for kind, names in kinds.items()
+        for name in names.split(", ")
+    }
 
 
 def names_in(folder: Sequence[str]) -> list[str]:
@@ -90,14 +100,21 @@ def is_container(inner_folders: Iterable[str]) -> bool:
 
 
 def is_housekeeping(name: str, folder: Sequence[str]) -> bool:
+    path = "/".join((*folder, ""))
     return bool(
-        _HOUSEKEEPING_FILE.fullmatch(name) or _HOUSEKEEPING_FOLDER.search("/".join((*folder, "")))
+        _HOUSEKEEPING_FILE.fullmatch(name)
+        or _HOUSEKEEPING_FOLDER.search(path)
+        or _TAKEOUT_EXTRA.search(path + name)
     )
+
+
+def is_left_by_system(name: str) -> bool:
+    return bool(_SYSTEM_FILE.fullmatch(name))
 
 
 def is_empty_folder(name: str) -> bool:
     """Whether an empty file of this name is an mbox with nothing in it."""
-    return name.lower().endswith("mbox") or _plain(name) in _MEANINGS
+    return name.lower().endswith("mbox") or kind_of(name) in _KEYS
 
 
 def marked_as(name: str, raw: bytes) -> tuple[str, ...]:
@@ -109,7 +126,7 @@ def marked_as(name: str, raw: bytes) -> tuple[str, ...]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def _decode(match: re.Match[str]) -> str:

@@ -5,8 +5,12 @@ import math
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from ..engine.limits import MAX_MESSAGE_BYTES
+
 MAX_UNPACKED_RATIO = 200
 FREE_UNPACKED_BYTES = 512 * 1024 * 1024
+# What each message costs of a file's allowance, so that millions of tiny ones are a bomb too.
+MESSAGE_COST = 2048
 _CHUNK = 1 << 16
 
 
@@ -66,6 +70,43 @@ def buffered(read: Callable[[int], bytes], allowance: Allowance | None = None) -
     return io.BufferedReader(_Filling(read, allowance), _CHUNK)
 
 
+def joined(pieces: Iterator[bytes]) -> io.BufferedReader:
+    rest = b""
+
+    def read(size: int) -> bytes:
+        nonlocal rest
+        rest = rest or next(pieces, b"")
+        piece, rest = rest[:size], rest[size:]
+        return piece
+
+    return buffered(read)
+
+
 def chunks(stream: io.BufferedReader) -> Iterator[bytes]:
     while chunk := stream.read1(_CHUNK):
         yield chunk
+
+
+def read_message(stream: io.BufferedReader) -> bytes:
+    """All of a message, or enough of one to be refused for its size."""
+    pieces, size = [], 0
+    for chunk in chunks(stream):
+        pieces.append(chunk)
+        if (size := size + len(chunk)) > MAX_MESSAGE_BYTES + 1024:
+            break
+    return b"".join(pieces)
+
+
+def section(file: IO[bytes], start: int, end: float, allowance: Allowance) -> io.BufferedReader:
+    """Part of a file, read without moving the position that another reader of it is at."""
+
+    def read(size: int) -> bytes:
+        nonlocal start
+        before = file.tell()
+        file.seek(start)
+        piece = file.read(int(min(size, end - start)))
+        file.seek(before)
+        start += len(piece)
+        return piece
+
+    return buffered(read, allowance)

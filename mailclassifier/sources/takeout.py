@@ -2,12 +2,17 @@
 
 import csv
 import re
+import unicodedata
 
 from ..engine.limits import MessageRefused
 from ..engine.mime import MimeTree
-from ..engine.parsing import one_line
+from ..engine.parsing import one_line, parse
+from . import folders
 
-_GUESS = re.compile(r"(?i)(category|kategorie|catégorie|categoría|categoria|categorie)[\s:_]")
+_END_OF_WORD = re.compile(r"[\s:：_]")
+_ENTRY = re.compile(rb"From \d+@xxx .*\nX-GM-THRID:")
+# In bytes. In every language, "All mail Including Spam and Trash" takes more.
+_LONGEST_USUAL_NAME = 30
 
 
 def labels_of(raw: bytes) -> list[str]:
@@ -23,4 +28,27 @@ def labels_of(raw: bytes) -> list[str]:
 
 def is_guess(label: str) -> bool:
     """Whether Gmail gave this label, as it does "Category Promotions", and not a person."""
-    return bool(_GUESS.match(label))
+    ends = _END_OF_WORD.finditer(label, 0, 20)
+    return any(folders.kind_of(label[: end.start()]) == "guess" for end in ends)
+
+
+def was_received(labels: list[str], raw: bytes) -> bool:
+    """Whether sent mail went to the sender too. Once archived, it has no label that says so."""
+    if "inbox" in map(folders.kind_of, labels):
+        return True
+    try:
+        parsed = parse(raw)
+    except MessageRefused:
+        return False
+    return parsed.sender in parsed.recipients
+
+
+def is_all_mail(name: str, entry: bytes) -> bool:
+    """Whether an mbox with this name and first entry is a whole account's, and not one label's."""
+    if len(name.encode(errors="replace")) <= _LONGEST_USUAL_NAME or not _ENTRY.match(entry):
+        return False
+    return _letters(name) not in map(_letters, labels_of(entry))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", name)))

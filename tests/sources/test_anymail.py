@@ -229,6 +229,17 @@ def test_a_message_that_comes_in_pieces_is_put_together_once():
     assert files == [("plän.pdf", BINARY), ("a.csv", BINARY)]
 
 
+def test_plain_mail_from_postmark_is_read_and_tagged_by_its_text(
+    mailbox, client, django_user_model
+):
+    text = "Your invoice 7741 is ready. The amount due is 58.20 EUR, payable by 31 March."
+    event = {"FromFull": {"Email": "a@tarn.example"}, "TextBody": text, "HtmlBody": ""}
+    assert post_json("postmark", event) == 200
+    stored = Email.objects.get()
+    assert (stored.snippet, stored.category.slug) == (text, "billing")
+    assert api.parse(stored.raw).text == text
+
+
 def test_one_message_by_two_routes_is_stored_once():
     raw = on_the_wire(mail.message(html="<p>Hi</p>", files=[("a.bin", "image/png", BINARY)]))
     assert through_sparkpost(raw) == 200

@@ -6,6 +6,7 @@ import random
 import re
 import tarfile
 import zipfile
+from mailbox import MMDF
 
 import pytest
 from hypothesis import given
@@ -16,7 +17,16 @@ from mailclassifier.sources import mbox, streams
 from mailclassifier.sources.files import read_stream
 
 from .. import mail
-from .packing import SEPARATOR, as_mbox, as_tar, as_zip, mail_import, originals, write
+from .packing import (
+    AWKWARD_FILES,
+    SEPARATOR,
+    as_mbox,
+    as_tar,
+    as_zip,
+    mail_import,
+    originals,
+    write,
+)
 
 RAWS = [mail.message(f"Number {n}", random.Random(n).randbytes(300).hex(" ")) for n in range(8)]
 FILES = {f"{number}.eml": raw for number, raw in enumerate(RAWS)}
@@ -96,6 +106,52 @@ def test_an_unquoted_from_in_a_body_splits_nothing(text):
     assert read(SEPARATOR + raw + b"\n" + as_mbox(RAWS[0])) == ([raw, RAWS[0]], [])
 
 
+def with_lengths(raws):
+    """Each message as mboxcl2 has it: unquoted, and with the length of its body."""
+    for raw in raws:
+        blank = re.search(rb"\n\r?\n", raw)
+        yield b"Content-Length: %d\n%b" % (len(raw) - blank.end(), raw)
+
+
+@given(st.lists(messages, min_size=1, max_size=5), st.integers(1, 300))
+def test_an_mbox_framed_by_content_length(raws, size):
+    raws = list(with_lengths(raw + SEPARATOR + b"Subject: Pasted\n" for raw in raws))
+    content = b"".join(SEPARATOR + raw + b"\n" for raw in raws)
+    chunks = (content[start : start + size] for start in range(0, len(content), size))
+    assert [mbox.unwrap(entry) for entry, _ in mbox.split(content[:1024], chunks)] == raws
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_patch_in_a_body_is_no_message_of_its_own(end):
+    content = (AWKWARD_FILES / "mbox-content-length.mbox").read_bytes().replace(b"\n", end)
+    (fix, thanks), causes = read(content)
+    assert fix.endswith(b"Tell me if it applies." + end)
+    assert (thanks.endswith(b"It applies." + end), causes) == (True, [])
+
+
+@pytest.mark.parametrize("length", [0, 7, 900, 3_000, 10**6, 10**9 - 1])
+def test_a_wrong_content_length_changes_nothing(length):
+    raws = [b"Content-Length: %d\n%b" % (length, raw) for raw in RAWS]
+    assert read(as_mbox(*raws)) == (raws, [])
+    cut = gzip.compress(as_mbox(*raws))[:-8]
+    assert read(cut)[0] == raws[:-1]
+
+
+def test_an_mbox_with_both_lengths_and_quoting():
+    raw = b"Content-Length: 15\nSubject: A\n\nHi\nFrom here\n\n"
+    assert read(as_mbox(raw, RAWS[0])) == ([raw, RAWS[0]], [])
+
+
+def test_mmdf(tmp_path):
+    box = MMDF(tmp_path / "box")
+    for raw in RAWS:
+        box.add(raw)
+    box.close()
+    assert read((tmp_path / "box").read_bytes()) == (RAWS, [])
+    raws = [b"Subject: A\n\nHi\n\n" + SEPARATOR + b"Subject: Pasted\n>From here\n", RAWS[0]]
+    assert read(b"".join(b"\1\1\1\1\n%b\1\1\1\1\n" % raw for raw in raws)) == (raws, [])
+
+
 @pytest.mark.parametrize("start", [b"\xef\xbb\xbf", b"\n\n"])
 def test_an_mbox_after_a_mark_or_blank_lines(start):
     assert read(start + as_mbox(*RAWS)) == (RAWS, [])
@@ -163,7 +219,7 @@ def locked_zip():
 def tar_header(kind, size):
     member = tarfile.TarInfo("a")
     member.type, member.size = kind, size
-    return member.tobuf(tarfile.GNU_FORMAT) + bytes(2048)
+    return member.tobuf(tarfile.GNU_FORMAT) + bytes(2 << 20 if size else 2048)
 
 
 def packed(layers):
@@ -179,6 +235,8 @@ def packed(layers):
         (CHECKED["zip"][:-30], "missing or damaged"),
         (packed(5), "layers deep"),
         (tar_header(tarfile.GNUTYPE_LONGNAME, 8 << 30), "impossible size"),
+        (tar_header(tarfile.XHDTYPE, 8 << 30), "impossible size"),
+        (tar_header(tarfile.REGTYPE, -512), "impossible size"),
         (tar_header(tarfile.GNUTYPE_SPARSE, 0), "sparse"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

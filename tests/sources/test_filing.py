@@ -1,5 +1,7 @@
 import base64
 import gzip
+import tomllib
+from importlib import resources
 
 import pytest
 from hypothesis import given
@@ -7,11 +9,21 @@ from hypothesis import strategies as st
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, Mailbox
-from mailclassifier.sources import takeout
+from mailclassifier.sources import folders, takeout
 from mailclassifier.sources.filing import ByFolder
 
 from .. import mail
-from .packing import as_mbox, as_tar, as_zip, labels, mail_import, originals, run, write
+from .packing import (
+    AWKWARD_FILES,
+    as_mbox,
+    as_tar,
+    as_zip,
+    labels,
+    mail_import,
+    originals,
+    run,
+    write,
+)
 
 FOLDERS = ("--labels-from", "folders")
 TAKEOUT = ("--labels-from", "takeout")
@@ -161,8 +173,7 @@ def test_apple_mail_s_own_store(tmp_path, mailbox):
         "1/Attachments/2/1/forwarded.eml": mail.message("B"),
     }
     write(tmp_path / UUID / "Work.mbox" / UUID / "Data", files)
-    partial, cut = mail_import(tmp_path, *FOLDERS).err.splitlines()
-    assert "Export Mailbox" in partial
+    [cut] = mail_import(tmp_path, *FOLDERS).err.splitlines()
     assert "cut short" in cut
     assert (labels(mailbox), originals(mailbox)) == ({"A": "Work"}, [raw])
 
@@ -206,7 +217,7 @@ def test_takeout_s_labels_are_listed_with_counts(archive, db):
         "1 Category Updates no label: Gmail's guess",
         "1 Büro, alt no label",
         "2 Travel label Travel",
-        "2 Sent skipped",
+        "1 Sent skipped",
     } <= set(lines)
     assert (err, Mailbox.objects.count()) == ("", 0)
 
@@ -237,6 +248,69 @@ def test_the_header_is_believed_only_when_asked(options, archive, mailbox):
     api.ingest(from_gmail("incoming", "Travel"), mailbox)
     assert mailbox.emails.count() == 12
     assert (Label.objects.count(), Category.objects.count()) == (0, categories)
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects"),
+    [("takeout-localised", {"received"}), ("takeout-to-self", {"received", "note to self"})],
+)
+def test_takeout_in_czech_and_german(name, subjects, mailbox):
+    mail_import(AWKWARD_FILES / f"{name}.mbox", *TAKEOUT)
+    assert set(labels(mailbox)) == subjects
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Odebrane|Wysłane|Wersje robocze|Kosz|Spam|Kategoria Oferty",
+        "Входящие|Отправленные|Черновики|Корзина|Спам|Категория: Промоакции",
+        "受信トレイ|送信済み|下書き|ゴミ箱|迷惑メール|カテゴリ_プロモーション",
+        "받은편지함|보낸편지함|임시보관함|휴지통|스팸함|카테고리 프로모션",
+        "Gelen Kutusu|Gönderilmiş Postalar|Taslaklar|Çöp Kutusu|İstenmeyen|Kategori Tanıtımlar",
+        "Recibidos|Enviados|Borradores|Papelera|Spam|Categoría:Promociones",
+    ],
+)
+def test_takeout_in_other_languages(names, tmp_path, mailbox):
+    inbox, sent, drafts, trash, spam, guess = names.split("|")
+    headers = {"in": f"{inbox},{guess}", "self": f"{sent},{inbox}", "spam": spam}
+    headers |= {"sent": sent, "draft": drafts, "binned": trash}
+    write(tmp_path, {"a.mbox": as_mbox(*(from_gmail(*item) for item in headers.items()))})
+    assert "--map" not in mail_import(tmp_path, *TAKEOUT).out
+    assert labels(mailbox) == {"in": None, "self": None, "spam": "Spam"}
+
+
+def test_folder_names_cover_the_starter_s_languages_and_mean_one_thing_each():
+    package = resources.files("mailclassifier")
+    languages = tomllib.loads((package / "sources/folder_names.toml").read_text("utf-8"))
+    assert {path.name for path in (package / "engine/starter/examples").iterdir()} <= {*languages}
+    for kinds in languages.values():
+        for kind, names in kinds.items():
+            assert {folders.kind_of(name) for name in names.split(", ")} == {kind}
+
+
+def test_archived_mail_to_oneself_is_kept(tmp_path, mailbox):
+    raws = [
+        b"X-Gmail-Labels: Archived,Sent\n" + mail.message(to, "Hi", "Robin@example.org", To=to)
+        for to in ("robin@example.org", "ann@example.org")
+    ]
+    mail_import(write(tmp_path, {"a.mbox": as_mbox(*raws)}), *TAKEOUT)
+    assert list(labels(mailbox)) == ["robin@example.org"]
+
+
+def test_takeout_s_file_names_in_another_language(tmp_path, mailbox):
+    def mbox(subject, header):
+        separator = b"From 17@xxx Tue Mar 10 09:14:00 +0000 2026\n"
+        return as_mbox(from_gmail(subject, header), separator=separator)
+
+    long_label = "Unterlagen zur Steuer und zur Rente"
+    packed = {
+        "Takeout/E-Mail/Alle E-Mails einschließlich Spam und Papierkorb.mbox": mbox("A", "Wichtig"),
+        f"Takeout/E-Mail/{long_label}.mbox": mbox("B", long_label),
+        "Takeout/E-Mail/Nutzereinstellungen/Filter.json": b"{}",
+        "Takeout/Archiv_Übersicht.html": b"<html>",
+    }
+    assert mail_import(write(tmp_path, {"a.zip": as_zip(packed)}) / "a.zip", *FOLDERS).err == ""
+    assert labels(mailbox) == {"A": None, "B": long_label}
 
 
 def test_a_sender_s_own_header_comes_second_to_takeout_s():
