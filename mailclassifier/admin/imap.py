@@ -98,7 +98,7 @@ class ImapAccountAdmin(AppAdmin):
         queryset.update(due_at=timezone.now())
         for account in queryset:
             queue.send("imap.poll", account.pk)
-        if queue.has_broker():
+        if queue.takes_tasks():
             self.message_user(request, _("Syncing is queued."))
         else:
             advice = _("Celery has no broker, so run manage.py mail_sync.")

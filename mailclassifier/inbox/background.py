@@ -17,7 +17,7 @@ executor = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mailclassifier"
 
 
 def import_upload(upload_id: int) -> None:
-    if queue.has_broker():
+    if queue.takes_tasks():
         queue.send("uploads.import_upload", upload_id)
     else:
         _in_thread(partial(uploads.run, upload_id))
@@ -25,7 +25,7 @@ def import_upload(upload_id: int) -> None:
 
 def finish_retagging(mailbox: Mailbox) -> None:
     """See to the jobs that a change of rules or categories left, if no worker will."""
-    if not queue.has_broker():
+    if not queue.takes_tasks():
         _in_thread(partial(retagging.run_all, Mailbox.objects.filter(pk=mailbox.pk)))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from celery import current_app
 from django.db import transaction
+from django.utils.module_loading import import_string
 
 logger = logging.getLogger(__name__)
 
@@ -20,13 +21,22 @@ def has_broker() -> bool:
     return bool(current_app.conf.broker_write_url or current_app.conf.broker_url)
 
 
+def takes_tasks() -> bool:
+    """Whether a task that is sent now gets run: by a worker or, in Celery's eager mode, here."""
+    return has_broker() or bool(current_app.conf.task_always_eager)
+
+
 def send(task: str, *args: int, countdown: float = 0, queue: str = "") -> None:
-    """Queue a task of `mailclassifier.tasks` after commit. It never raises and hardly waits."""
+    """Queue a task of `mailclassifier.tasks` after commit. A broker's fault is only logged."""
     transaction.on_commit(partial(_send, f"mailclassifier.tasks.{task}", args, countdown, queue))
 
 
 def _send(name: str, args: tuple[int, ...], countdown: float, queue: str) -> None:
     global _silent_until
+    if current_app.conf.task_always_eager:
+        # `send_task` ignores this setting. As with any eager task, there is no countdown.
+        import_string(name).apply(args)
+        return
     if not has_broker() or time.monotonic() < _silent_until:
         return
     options = current_app.conf.broker_transport_options | _IMPATIENT

@@ -5,6 +5,7 @@ import redis
 from celery import current_app
 
 from mailclassifier import api
+from mailclassifier.models import Category, RetagJob
 from mailclassifier.services import queue, schedule
 
 from ..mail import receipt
@@ -51,3 +52,25 @@ def test_a_broken_broker_is_tried_once_and_loses_nothing(mailbox, broker, commit
     assert broker.url not in caplog.text
     assert learner(mailbox).due_at
     assert api.ingest(receipt(2), mailbox).category.slug == "billing"
+
+
+@pytest.fixture
+def eager(settings):
+    settings.CELERY_TASK_ALWAYS_EAGER = settings.CELERY_TASK_EAGER_PROPAGATES = True
+
+
+def test_in_eager_mode_tasks_run_here_and_not_on_the_broker(transactional_db, eager, broker):
+    email = api.ingest(receipt(), "robin")
+    travel = Category.objects.get(slug="travel")
+    email.mailbox.rules.create(kind="subject", value="order", category=travel)
+    assert email.mailbox.emails.get().category == travel
+    with redis.Redis.from_url(broker.url) as client:
+        assert not client.keys()
+
+
+def test_in_eager_mode_labels_train_with_no_broker(transactional_db, eager, desk, settings):
+    settings.MAILCLASSIFIER = {"RETRAIN_AFTER_LABELS": 1, "RETRAIN_DELAY": 0}
+    assert not learner(desk).released
+    api.label(api.ingest(receipt(), desk), "garden")
+    assert learner(desk).released
+    assert not RetagJob.objects.exists()
