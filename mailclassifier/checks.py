@@ -1,13 +1,16 @@
 """System checks."""
 
+from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 from django.conf import settings as django_settings
 from django.core import checks
 from django.core.exceptions import ValidationError
+from django.db import DEFAULT_DB_ALIAS, connection, router
 
 from . import conf
-from .models import Mailbox
+from .models import Email, Mailbox
 from .services import queue
 from .sources import packages
 
@@ -16,6 +19,38 @@ from .sources import packages
 def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
     found = conf.problems(getattr(django_settings, "MAILCLASSIFIER", {}))
     return [checks.Error(problem, id="mailclassifier.E001") for problem in found]
+
+
+@checks.register("mailclassifier")
+def check_database(
+    databases: Sequence[str] | None = None, **kwargs: Any
+) -> list[checks.CheckMessage]:
+    if not (problem := _database_problem(may_connect=DEFAULT_DB_ALIAS in (databases or ()))):
+        return []
+    hint = "The default database must be PostgreSQL in UTF-8, or SQLite 3.35 or later with FTS5."
+    return [checks.Error(f"Mail cannot be stored: {problem}.", hint=hint, id="mailclassifier.E005")]
+
+
+def _database_problem(may_connect: bool) -> str:
+    if (alias := router.db_for_write(Email)) != DEFAULT_DB_ALIAS:
+        return f"a router sends it to the database {alias!r}"
+    if connection.vendor == "sqlite":
+        sqlite: Any = connection.Database  # type: ignore[attr-defined]
+        if sqlite.sqlite_version_info < (3, 35):  # Earlier ones do not give new rows' keys.
+            return f"SQLite {sqlite.sqlite_version} is too old"
+        with closing(sqlite.connect(":memory:")) as scratch:
+            if ("ENABLE_FTS5",) not in scratch.execute("PRAGMA compile_options"):
+                return "this SQLite was built without FTS5"
+    elif connection.vendor == "postgresql":
+        if may_connect:
+            with connection.cursor() as cursor:
+                cursor.execute("SHOW server_encoding")
+                if (encoding := cursor.fetchone()[0]) != "UTF8":
+                    return f"the database's encoding is {encoding}"
+    # A project with no database can still parse mail.
+    elif connection.settings_dict["ENGINE"] != "django.db.backends.dummy":
+        return f"{connection.vendor} is not supported"
+    return ""
 
 
 @checks.register("mailclassifier")

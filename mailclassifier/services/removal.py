@@ -13,10 +13,8 @@ def delete_mailbox(mailbox: Mailbox) -> None:
     fields = Email._meta.get_fields(include_hidden=True)
     relations = [field for field in fields if isinstance(field, ForeignObjectRel)]
     # A host's own receivers and foreign keys need Django's way.
-    is_plain = (
-        connection.features.can_defer_constraint_checks
-        and not any(signal.has_listeners(Email) for signal in (pre_delete, post_delete))
-        and all(relation.on_delete in (CASCADE, SET_NULL) for relation in relations)
+    is_plain = not any(signal.has_listeners(Email) for signal in (pre_delete, post_delete)) and all(
+        relation.on_delete in (CASCADE, SET_NULL) for relation in relations
     )
     if is_plain:
         for relation in relations:

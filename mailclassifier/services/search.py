@@ -1,7 +1,7 @@
 """Full-text search.
 
 What matches is decided by plain matching on a message's stored words, so every database gives
-the same answers. The database's own index, if it has one, first says which messages to look at.
+the same answers. The database's own index first says which messages to look at.
 """
 
 from collections.abc import Sequence

@@ -16,11 +16,10 @@ _FEW_MESSAGES = 1_000
 
 
 def candidates(phrases: list[Phrase], database: str) -> list[int] | None:
-    """The messages that have all the words, or None if no index can narrow them to a few."""
-    look_up = _LOOK_UPS.get(connections[database].vendor)
-    if not phrases or look_up is None:
+    """The messages that have all the words, or None if the index cannot narrow them to a few."""
+    if not phrases:
         return None
-    found = look_up(phrases, database)
+    found = _LOOK_UPS[connections[database].vendor](phrases, database)
     return found if len(found) <= _MOST_CANDIDATES else None
 
 
