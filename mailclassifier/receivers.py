@@ -7,12 +7,32 @@ from django.apps.registry import Apps
 from django.contrib.auth import get_user_model
 from django.core.signals import setting_changed
 from django.db import router
+from django.db.backends.signals import connection_created
 from django.db.models import Model, Q, QuerySet
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
-from .models import Category, Email, Label, Learner, Mailbox, ModelVersion, RetagJob, Rule
-from .services import categories, forgetting, labels, releases, schedule, taggers, tags
+from .models import (
+    Category,
+    Email,
+    IndexPurge,
+    Label,
+    Learner,
+    Mailbox,
+    ModelVersion,
+    RetagJob,
+    Rule,
+)
+from .services import (
+    categories,
+    forgetting,
+    labels,
+    releases,
+    schedule,
+    search_purge,
+    taggers,
+    tags,
+)
 
 # Notes that one receiver leaves on an object for the next.
 _BEFORE = "_mailclassifier_before"
@@ -29,6 +49,11 @@ def set_up_site(using: str, apps: Apps | None = None, **kwargs: Any) -> None:
         if not learners.filter(mailbox=None).exists():
             categories.create_defaults(using)
             learners.create()
+
+
+@receiver(connection_created)
+def _connected(connection: Any, **kwargs: Any) -> None:
+    search_purge.overwrite_freed_pages(connection)
 
 
 @receiver(setting_changed)
@@ -60,6 +85,7 @@ def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
 @receiver(pre_delete, sender=Mailbox)
 def _mailbox_deleted(instance: Mailbox, **kwargs: Any) -> None:
     taggers.changed(pk=instance.pk)
+    IndexPurge.objects.create()
     if instance.shares_site_model and instance.labels.exists():
         schedule.retrain_soon(Learner.objects.filter(mailbox=None))
         forgetting.note_deletion(Learner.objects.filter(mailbox=None))

@@ -1,19 +1,32 @@
-"""Removing what should no longer be kept: models that learnt from deleted mail, and old mail."""
+"""Removing what should no longer be kept: old mail, and what deleted mail left behind."""
 
+import logging
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from .. import conf
 from ..models import Email, Learner
-from . import releases, schedule
+from . import releases, schedule, search_purge
+
+logger = logging.getLogger(__name__)
 
 # Time for a run to replace the model. Deletions during this wait are seen to after a second one.
 GRACE = timedelta(hours=11)
 _EMAILS_AT_ONCE = 500
+
+
+def run() -> None:
+    """All that is due. It is meant to run every hour."""
+    expire_mail()
+    purge_versions()
+    try:
+        search_purge.run()
+    except DatabaseError as error:  # Training, which may come next, must not depend on this.
+        logger.error("Deleted words stay in the search index until the next try: %s", error)
 
 
 def note_deletion(learners: QuerySet[Learner]) -> None:

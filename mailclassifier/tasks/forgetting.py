@@ -8,8 +8,7 @@ from . import beat
 
 @shared_task(ignore_result=True)
 def forget() -> None:
-    forgetting.expire_mail()
-    forgetting.purge_versions()
+    forgetting.run()
 
 
 beat.every(3600, forget)

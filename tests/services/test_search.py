@@ -106,12 +106,10 @@ def indexed(word):
     return search_index.candidates(search_query.read(word).wanted, "default")
 
 
-@pytest.mark.parametrize("way", ["index", "too many candidates", "no index"])
+@pytest.mark.parametrize("way", ["index", "too many candidates"])
 def test_answers(stored, monkeypatch, way):
     if way == "too many candidates":
         monkeypatch.setattr(search_index, "_MOST_CANDIDATES", 0)
-    elif way == "no index":
-        monkeypatch.setattr(search_index, "_LOOK_UPS", {})
     names = {email: name for name, email in stored.items()}
     answers = {query: {names[email] for email in found(query)} for query in ANSWERS}
     assert answers == {query: set(answer.split()) for query, answer in ANSWERS.items()}

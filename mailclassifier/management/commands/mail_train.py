@@ -29,8 +29,7 @@ class Command(BaseCommand):
         if options["mailbox"] or options["site"]:
             runs = [api.train(find_mailbox(options["mailbox"]), options["algorithm"])]
         else:
-            forgetting.expire_mail()
-            forgetting.purge_versions()
+            forgetting.run()
             algorithm = options["algorithm"] or ""
             runs = [training.train(learner, algorithm) for learner in training.waiting()]
             retagging.run_all()
