@@ -4,12 +4,23 @@ MAX_MESSAGE_BYTES = 50 * 1024 * 1024
 MAX_HEADER_BYTES = 1024 * 1024
 MAX_PARTS = 1_000
 MAX_DEPTH = 50
-# The MIME parser has no limit on parts, so lines that could start one are counted before it runs.
-MAX_DELIMITER_LINES = 100_000
-MAX_HEADER_ITEMS = 300_000
-MAX_ATTACHED_MESSAGE_BYTES = 100 * 1024 * 1024
 TOO_DEEP = f"over the limit of {MAX_DEPTH} levels of MIME nesting"
 TOO_MANY = f"over the limit of {MAX_PARTS:,} MIME parts"
+TOO_MANY_HEADERS = "over the limit of 300,000 header lines and parameters"
+TOO_MANY_WORDS = "over the limit on encoded words in headers"
+TOO_MANY_COPIES = (
+    "over the limit of 150 MB of attached messages, each counted once for every message around it"
+)
+# What a large message may cost the MIME parser, by the cause that is given when it costs more.
+PARSER_BUDGETS = {
+    # Before parsing, the message itself and whatever follows a closing delimiter count as parts.
+    TOO_MANY: 2 * MAX_PARTS + 2,
+    TOO_DEEP: MAX_DEPTH + 1,
+    TOO_MANY_HEADERS: 300_000,
+    # Encoded words times the length of the headers that hold them.
+    TOO_MANY_WORDS: 4 * 10**9,
+    TOO_MANY_COPIES: 150 * 1024 * 1024,
+}
 
 # Past these the message is kept whole, but the rest of its body is not read. Deep nesting takes
 # quadratic time in both the HTML parser and the sanitiser.

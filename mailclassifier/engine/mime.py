@@ -1,5 +1,6 @@
 """A message's MIME tree. fast-mail-parser reads it; the standard library reads what that cannot."""
 
+import binascii
 import email.policy
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
@@ -11,7 +12,7 @@ from fast_mail_parser import DecodeError, ParseError, PyLazyMimePart, parse_emai
 
 from . import limits
 from .limits import TOO_DEEP, TOO_MANY, MessageRefused
-from .mime_cost import BLANK_LINE, check_cost, decode_faulty_base64
+from .mime_cost import BLANK_LINE, check_cost
 
 Part = PyLazyMimePart
 
@@ -71,7 +72,7 @@ class MimeTree:
             return part.content or b""
         except DecodeError:
             self.damage = "One of its parts has faulty base64 and may be incomplete."
-            return decode_faulty_base64(self._encoded_content(part))
+            return _decode_faulty_base64(self._encoded_content(part))
 
     def _encoded_content(self, part: Part) -> bytes:
         # The parser gives out a part's undecoded bytes only when it is not labelled as base64.
@@ -118,6 +119,14 @@ def filename_of(part: Part) -> str:
         return whole.get_filename(part.filename)
     except (ValueError, TypeError):
         return part.filename
+
+
+def _decode_faulty_base64(encoded: bytes) -> bytes:
+    # Padding may be missing, and a message that was cut short may end in a part of a byte.
+    for end in (None, -1):
+        with suppress(binascii.Error):
+            return binascii.a2b_base64(encoded.rstrip(b"=\r\n\t ")[:end] + b"==")
+    return b""
 
 
 def _without_file_quirks(raw: bytes) -> bytes:

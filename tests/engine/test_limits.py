@@ -41,10 +41,6 @@ def with_header_lines(count):
     return multipart(b"a:\n" * count + b"\nx")
 
 
-def with_dashed_lines(count):
-    return HEAD + b"\n" + b"--x\n" * count
-
-
 def with_encoded_words(count):
     return HEAD + b"To:" + b" =?utf-8?q?a?=" * count + b"\n\n" + b"x" * MB
 
@@ -60,12 +56,11 @@ def html(source):
         (with_parts, 1_000, [1_001, 2_000_000], "1,000 MIME parts"),
         (nested, 50, [51, 1_000, 20_000], "50 levels"),
         (forwarded, 50, [51, 1_000, 20_000], "50 levels|attached messages"),
-        (lambda depth: nested(depth) + b"x" * 20 * MB, 50, [900], "multiparts"),
+        (lambda depth: nested(depth) + b"x" * 20 * MB, 50, [51, 900], "50 levels"),
         (with_headers_of, MB, [MB + 200, 20 * MB], "headers are over 1 MB"),
         (with_header_lines, 299_000, [300_001, 5_000_000], "300,000 header lines"),
-        (with_dashed_lines, 100_000, [100_001, 5_000_000], "100,000 lines"),
         (with_encoded_words, 2_000, [70_000], "encoded words"),
-        (lambda depth: forwarded(depth, 9 * MB), 11, [12, 49], "100 MB of attached"),
+        (lambda depth: forwarded(depth, 9 * MB), 16, [17, 49], "150 MB of attached"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -74,6 +69,45 @@ def test_a_limit_is_met_but_not_passed(make, most, too_much, cause):
     for amount in too_much:
         with pytest.raises(api.MessageRefused, match=cause):
             api.parse(make(amount))
+
+
+ORDINARY = {
+    "report": b"Export\n----------------\n" + b"2026-03-01;10:00;acct;EUR;12.50;ok\n" * 70_000,
+    "SQL dump": b"--\n-- Data for orders\n--\nINSERT INTO orders VALUES (1);\n" * 110_000,
+    "patch": b"--- a/urls.txt\n+++ b/urls.txt\n" + b"+/find?q=?&page=?;\n" * 160_000,
+    "quoted mail": b"--x\nContent-Type: multipart/mixed; boundary=x\n\n" * 9_000,
+    "log": b"-- \nContent-Type: message/rfc822\n\n" * 9_000,
+}
+PLACES = {
+    "body": lambda text: HEAD + b"\n" + text,
+    "part": lambda text: multipart(b"\n" + text),
+    "forward": lambda text: multipart(ATTACHED + b"\n" + HEAD + b"\n" + text),
+    "digest": lambda text: multipart(b"\n" + HEAD + b"\n" + text).replace(b"mixed", b"digest", 1),
+    "no blank line": lambda text: multipart(b"\n" + text).replace(b"=b\n\n", b"=b\n", 1),
+    "split boundary": lambda text: multipart(b"\n" + text).replace(b"y=b", b'y*0=""; boundary*1=b'),
+    "broken boundary": lambda text: multipart(b"\n" + text).replace(b"y=b", b'y="b;c"'),
+    "no boundary": lambda text: multipart(b"\n" + text).replace(b"; boundary=b", b""),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("text", ORDINARY)
+def test_what_a_message_says_never_counts_against_it(text, place):
+    assert api.parse(PLACES[place](ORDINARY[text])).subject == "Hi"
+
+
+@pytest.mark.parametrize(
+    "boundary",
+    [
+        b'boundary = "b"',
+        b"boundary=c; BOUNDARY=b",
+        b"boundary*=utf-8''%62",
+        b"boundary=b; boundary*=c",
+    ],
+)
+def test_parts_are_counted_however_the_boundary_is_written(boundary):
+    with pytest.raises(api.MessageRefused, match=r"header lines|more than one way"):
+        api.parse(with_header_lines(400_000).replace(b"boundary=b", boundary))
 
 
 def test_limits_reach_inside_an_encoded_attached_message():
