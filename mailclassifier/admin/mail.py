@@ -96,7 +96,7 @@ class EmailAdmin(LongListAdmin):
             title=_subject(email),
             email=email,
             text=parsed.text[:_SHOWN_CHARS],
-            is_cut=len(parsed.text) > _SHOWN_CHARS,
+            is_cut=parsed.body.is_cut or len(parsed.text) > _SHOWN_CHARS,
             attachments=parsed.attachments,
             tag=Tag.of(email.category),
             decision=self.decision(email),

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
+from .headers import in_unicode
 from .mime_cost import BLANK_LINE
 
 # In place of an authserv-id, for Microsoft 365, which writes none: believe the topmost header.
@@ -18,6 +19,11 @@ _MAX_HEADER_CHARS = 8_000
 _REPORT = re.compile(rb"(?i)\nauthentication-results[ \t]*:(.*(?:\n[ \t].*)*+)")
 _HEADER_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"?|\\.|[();]|[^"\\();]+')
 _RESULT = re.compile(r"\s*dkim\s*(?:/\s*\d+\s*)?=\s*(\w+)")
+# Gmail calls a signature that it checked and found wrong "neutral", and gives the cause beside it.
+_CHECKED_AND_WRONG = re.compile(
+    r'(?<=[=\s])neutral(?=\s*(?:\(|reason\s*=\s*")\s*(?:(?:body hash|signature) did not verify'
+    r"|(?:signature )?verification failed|bad signature|body hash mismatch))"
+)
 _RESULT_DOMAIN = re.compile(r'\sheader\.d\s*=\s*"?([\w.-]+)')
 _RESULT_IDENTITY = re.compile(r"\sheader\.i\s*=\s*\S*@([\w.-]+)")
 _SIGNING_DOMAIN = re.compile(r"(?:^|;)\s*d\s*=\s*([\w.-]+)")
@@ -78,7 +84,8 @@ def assess(
 @lru_cache(maxsize=4096)
 def organisation(domain: str) -> str:
     """The registered part of a domain: example.co.uk for mail.example.co.uk."""
-    return _public_suffixes().privatesuffix(domain) or domain.lower()
+    domain = in_unicode(domain.lower())
+    return _public_suffixes().privatesuffix(domain) or domain
 
 
 @cache
@@ -96,7 +103,8 @@ def _reports(source: bytes) -> Iterator[str]:
 def _reported(values: Iterable[str], trusted: frozenset[str]) -> list[Verdict]:
     # Servers add headers at the top, so a forged copy lies below the real report on DKIM.
     for position, value in enumerate(values):
-        clauses = list(_clauses(value[:_MAX_HEADER_CHARS].lower()))
+        text = " ".join(value[:_MAX_HEADER_CHARS].lower().split())
+        clauses = list(_clauses(_CHECKED_AND_WRONG.sub("fail", text)))
         server = _SERVER.match(clauses[0])
         if (server and server[1] in trusted) or (position == 0 and TOPMOST in trusted):
             results = [(match[1], clause) for clause in clauses if (match := _RESULT.match(clause))]

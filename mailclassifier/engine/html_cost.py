@@ -9,6 +9,7 @@ _NAME_ENDS = r"(?=[\t\n\f\r />])"
 _ATTRIBUTE = re.compile(
     r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+""", re.ASCII
 )
+_OPENING, _CLOSING = re.compile("<(?=[a-zA-Z!?])"), re.compile("</")
 _FLAGS = re.ASCII | re.IGNORECASE
 
 # A parser reopens these, with all their attributes, in every block until they are closed. It keeps
@@ -39,23 +40,29 @@ _ROOT_TAG = re.compile(rf"<(?:html|body){_NAME_ENDS}", _FLAGS)
 
 
 def within_tag_limit(source: str) -> str:
+    """Opening and closing tags are counted apart, so the limit is in effect on elements."""
     # A tag takes three characters or more.
     if len(source) > 3 * MAX_HTML_TAGS and source.count("<") > MAX_HTML_TAGS:
-        return "<".join(source.split("<", MAX_HTML_TAGS + 1)[:-1])
+        return _before(_CLOSING, MAX_HTML_TAGS, _before(_OPENING, MAX_HTML_TAGS, source))
     return source
+
+
+def without_crowded_tags(source: str) -> str:
+    if len(source) <= _FEW_ATTRIBUTES_CHARS:
+        return source
+    roomy = _UNTIL_CROWDED_TAG.match(_before(_ROOT_TAG, _MAX_ROOT_TAGS, source))
+    return source[: max(roomy.end() if roomy else 0, _FEW_ATTRIBUTES_CHARS)]
 
 
 def affordable(source: str) -> str:
     """For HTML that is within the limit on tags. Ordinary mail comes back as it is."""
     if len(source) <= _HARMLESS_CHARS:
         return source
-    tags = source.count("<")
-    if len(source) > _FEW_ATTRIBUTES_CHARS:
-        source = _before_crowded_tags(source)
+    source = without_crowded_tags(source)
     formatting = set(_FORMATTING_TAG.findall(source))
     links = [tag for tag in formatting if tag[1] in "aA"]
     styling = formatting.difference(links)
-    room = _MAX_REOPENED_BYTES // (tags or 1)
+    room = _MAX_REOPENED_BYTES // (source.count("<") or 1)
     # An attribute takes two characters or more, so most mail is cleared without counting them.
     chars = room // _NODE_BYTES * 2
     if 3 * sum(map(len, styling)) > chars and 3 * sum(map(_memory, styling)) > room:
@@ -65,11 +72,9 @@ def affordable(source: str) -> str:
     return source
 
 
-def _before_crowded_tags(source: str) -> str:
-    ends = [tag.start() for tag in islice(_ROOT_TAG.finditer(source), _MAX_ROOT_TAGS, None)][:1]
-    if roomy := _UNTIL_CROWDED_TAG.match(source):
-        ends.append(roomy.end())
-    return source[: max(min(ends), _FEW_ATTRIBUTES_CHARS)]
+def _before(tag: re.Pattern[str], most: int, source: str) -> str:
+    extra = next(islice(tag.finditer(source), most, None), None)
+    return source[: extra.start()] if extra else source
 
 
 def _memory(tag: str) -> int:

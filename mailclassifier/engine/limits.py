@@ -27,6 +27,9 @@ PARSER_BUDGETS = {
 MAX_BODY_BYTES = 1024 * 1024
 MAX_HTML_TAGS = 20_000
 MAX_HEADER_CHARS = 998
+# Past these a winmail.dat, signed S/MIME or RTF part stays an attachment.
+MAX_WRAPPERS = 5
+MAX_UNWRAPPING_SECONDS = 2
 
 
 class MessageRefused(ValueError):

@@ -7,8 +7,11 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from email.message import Message
 from email.parser import BytesHeaderParser
+from email.utils import collapse_rfc2231_value
+from itertools import islice
 
 from fast_mail_parser import DecodeError, ParseError, PyLazyMimePart, parse_email_tree, walk
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, to_unicode
 
 from . import limits
 from .limits import TOO_DEEP, TOO_MANY, MessageRefused
@@ -31,20 +34,35 @@ _BASE64_LABEL = re.compile(rb"(?i)(\ncontent-transfer-encoding:\s*)base64")
 # The standard library's header parser is slow on long input.
 _REREAD_BYTES = 32 * 1024
 _MOST_LABELS = 2 * limits.MAX_PARTS
+_NAME_LINE = re.compile(rb"(?i)name\s?=.{1,300}")
+# Signs that the parser cut a name at a semicolon, or left its quoting or encoding in.
+_MISREAD_NAME = re.compile(r'["\\\ufffd]|=\?')
 
 
 class MimeTree:
     """The parts of one message, each decoded on demand. Raises `MessageRefused`."""
 
-    __slots__ = ("_undecoded", "damage", "headers", "root", "source")
+    __slots__ = (
+        "_charset",
+        "_names",
+        "_sources",
+        "_undecoded",
+        "damage",
+        "headers",
+        "root",
+        "source",
+    )
 
     def __init__(self, raw: bytes) -> None:
         limits.check_size(len(raw))
         self.source = _without_file_quirks(raw)
         self.damage = ""
+        self._charset: str | None = None
+        self._names: bytes | None = None
         self._undecoded: dict[int, Part] | None = None
         _check_before_parsing(self.source)
         self.root = self._read_root()
+        self._sources = [(self.source, self.root)]
         self.headers = headers_of(self.root)
         if _MAIL_HEADERS.isdisjoint(self.headers):
             raise MessageRefused(f"not mail: {_why_not_mail(raw)}")
@@ -66,6 +84,23 @@ class MimeTree:
         except ParseError as error:
             raise MessageRefused("not mail: its headers cannot be read") from error
 
+    def unwrapped(self, entity: bytes | None) -> Part | None:
+        """The root of MIME that one of the parts held, if it is MIME and within the limits."""
+        if not entity:
+            return None
+        try:
+            _check_before_parsing(entity)
+            root = parse_email_tree(entity, mode="lazy")
+            _check_shape(root)
+        except (MessageRefused, ParseError):
+            return None
+        is_broken = root.content_type.startswith("multipart/") and not root.children
+        if is_broken or "content-type" not in headers_of(root):
+            return None
+        self._sources.append((entity, root))
+        self._undecoded = None
+        return root
+
     def content(self, part: Part) -> bytes:
         """A part's bytes, with its transfer encoding undone."""
         try:
@@ -78,9 +113,11 @@ class MimeTree:
         # The parser gives out a part's undecoded bytes only when it is not labelled as base64.
         try:
             if self._undecoded is None:
-                relabelled = _BASE64_LABEL.sub(rb"\1binary", b"X:\n" + self.source, _MOST_LABELS)
-                twins = walk(parse_email_tree(relabelled, mode="lazy"))
-                self._undecoded = dict(zip(map(id, walk(self.root)), twins, strict=False))
+                self._undecoded = {}
+                for source, root in self._sources:
+                    relabelled = _BASE64_LABEL.sub(rb"\1binary", b"X:\n" + source, _MOST_LABELS)
+                    twins = walk(parse_email_tree(relabelled, mode="lazy"))
+                    self._undecoded.update(zip(map(id, walk(root)), twins, strict=False))
             return self._undecoded[id(part)].content or b""
         except (ParseError, KeyError):
             return b""
@@ -91,34 +128,82 @@ class MimeTree:
         if "\ufffd" in value or "=?" in value:
             head = BytesHeaderParser().parsebytes(self.source[:_REREAD_BYTES])
             encoded = next((text for key, text in head.raw_items() if key.lower() == name), "")
-            # Some of Python's codecs, such as UTF-7, give surrogates that the library chokes on.
-            with suppress(UnicodeError):
-                reread = str(email.policy.default.header_fetch_parse("subject", encoded))
-                if reread and "\ufffd" not in reread:
-                    return reread
+            return _decode_words(encoded) or value
         return value
+
+    def filename(self, part: Part) -> str:
+        name = _filename(part)
+        if not name.isascii() or "\x1b" in name:
+            if self._names is None:
+                lines = islice(_NAME_LINE.finditer(self.source), _MOST_LABELS)
+                self._names = b"\n".join(line[0] for line in lines)
+            return self.in_declared_charset(name[: limits.MAX_HEADER_CHARS], self._names)
+        return name
+
+    def in_declared_charset(self, text: str, written: bytes | None = None) -> str:
+        """Header text, read again if it was `written` as bare bytes in the body's charset."""
+        # The parser reads a header that is not UTF-8 as Latin-1. ISO-2022 is ASCII with escapes.
+        if (text.isascii() and "\x1b" not in text) or max(text) > "\xff":
+            return text
+        if written is None:
+            blank = BLANK_LINE.search(self.source, 0, _REREAD_BYTES)
+            written = self.source[: blank.start() if blank else _REREAD_BYTES]
+        raw = text[: limits.MAX_HEADER_CHARS].encode("latin-1")
+        if not all(word in written for word in raw.split()):
+            return text
+        if self._charset is None:
+            self._charset = next(filter(None, map(self._charset_of, walk(self.root))), "")
+        if not self._charset or self._charset.startswith(("utf-16", "utf-32")):
+            return text
+        decoded = to_unicode(raw, self._charset)
+        return text if "\ufffd" in decoded else decoded
+
+    def _charset_of(self, part: Part) -> str | None:
+        label = headers_of(part).get("content-type", ("",))[0][: limits.MAX_HEADER_CHARS]
+        charset = http_content_type_encoding(label)
+        if not charset and part.content_type == "text/html":
+            return html_body_declared_encoding(self.content(part))
+        return charset
 
 
 def headers_of(part: Part) -> dict[str, list[str]]:
     """A part's headers by lower-case name."""
-    headers = {name.lower(): values for name, values in part.headers.items()}
-    if len(headers) < len(part.headers):
+    written = part.headers
+    headers = {name.lower(): values for name, values in written.items()}
+    if len(headers) < len(written):
         headers = {}
-        for name, values in part.headers.items():
+        for name, values in written.items():
             headers.setdefault(name.lower(), []).extend(values)
     return headers
 
 
-def filename_of(part: Part) -> str:
-    if "\ufffd" not in part.filename:
+def _decode_words(text: str) -> str:
+    """Empty if its encoded words cannot be decoded."""
+    # Some of Python's codecs, such as UTF-7, give surrogates that the library chokes on.
+    with suppress(UnicodeError):
+        decoded = str(email.policy.default.header_fetch_parse("subject", text))
+        if "\ufffd" not in decoded:
+            return decoded
+    return ""
+
+
+def _filename(part: Part) -> str:
+    is_misread = _MISREAD_NAME.search(part.filename)
+    if not is_misread and "name*" not in str(part.headers):
         return part.filename
-    whole = Message()
-    for name, values in part.headers.items():
-        whole[name] = values[0][:_REREAD_BYTES]
-    try:
-        return whole.get_filename(part.filename)
-    except (ValueError, TypeError):
-        return part.filename
+    headers = headers_of(part)
+    for header, key in ("content-disposition", "filename"), ("content-type", "name"):
+        value = headers.get(header, ("",))[0][: 4 * limits.MAX_HEADER_CHARS]
+        if "name*" in value or is_misread:
+            whole = Message()
+            whole[header] = value
+            with suppress(ValueError, TypeError):
+                # One in the form of RFC 2231 comes last, and is the better of two.
+                names = [text for name, text in whole.get_params([], header) if name == key]
+                if names and (last := names[-1]):
+                    name = last if isinstance(last, str) else collapse_rfc2231_value(last)
+                    return ("=?" in name and _decode_words(name)) or name
+    return part.filename
 
 
 def _decode_faulty_base64(encoded: bytes) -> bytes:

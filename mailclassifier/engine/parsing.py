@@ -1,42 +1,27 @@
 """Bytes to `ParsedEmail`."""
 
-import hashlib
-import re
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from email.utils import getaddresses, parsedate_to_datetime
-from urllib.parse import unquote
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from fast_mail_parser import walk
-
-from .body import CONTROLS, Body, read_body
+from .body import Body
 from .dkim import Dkim, DkimPolicy, assess
+from .fingerprint import fingerprint
+from .headers import (
+    BRACKETED,
+    addresses_in,
+    date_in,
+    first_dated,
+    identifier,
+    name_and_address,
+    one_line,
+)
 from .limits import MAX_HEADER_CHARS
-from .mime import MimeTree, Part, filename_of
+from .mime import MimeTree
+from .parts import Attachment, read_parts
+
+__all__ = ["Attachment", "ParsedEmail", "from_text", "one_line", "parse"]
 
 OFFLINE = DkimPolicy()
-
-# The two forms that nearly all senders use. Unlike getaddresses, it allows "Books, Ltd. <a@b>".
-_PLAIN_SENDER = re.compile(r'(?:"([^"\\]*)" ?|([^"<>]*))<([^<>\s"]+@[^<>\s]+)>|([\w.+-]+@[\w.-]+)')
-_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w.-]*\w")
-_BRACKETED = re.compile(r"<([^<>\s]+)>")
-_CONTENT_REFERENCE = re.compile(r"""cid:([^\s"'<>)]+)""")
-_MBOX_QUOTING = re.compile(rb"\n>+From ")
-# Each replacement holds about a hundred bytes until the last is made.
-_MOST_UNQUOTED = 100_000
-
-
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    filename: str
-    content_type: str
-    content_id: str
-    _tree: MimeTree = field(repr=False, compare=False)
-    _part: Part = field(repr=False, compare=False)
-
-    @property
-    def content(self) -> bytes:
-        return self._tree.content(self._part)
 
 
 @dataclass(kw_only=True, slots=True)
@@ -52,6 +37,8 @@ class ParsedEmail:
     body: Body = field(repr=False)
     headers: dict[str, list[str]] = field(default_factory=dict, repr=False)
     tree: MimeTree | None = field(default=None, repr=False, compare=False)
+    # The sender and subject before any repair, for the fingerprint.
+    _as_sent: tuple[str, str] | None = field(default=None, repr=False, compare=False)
 
     def header(self, name: str) -> str:
         """The first value of the header with this lower-case name, or an empty string."""
@@ -65,28 +52,30 @@ class ParsedEmail:
 
     @property
     def date(self) -> datetime | None:
-        try:
-            date = parsedate_to_datetime(self.header("date"))
-            return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
-            return None
+        """When it was sent or, if it does not say so readably, when it was received."""
+        return date_in(self.header("date")) or self.received
+
+    @property
+    def received(self) -> datetime | None:
+        """When the last server that noted a time received it."""
+        return first_dated(self.headers.get("received", ()))[1]
 
     @property
     def recipients(self) -> list[str]:
-        return _ADDRESS.findall(f"{self.header('to')} {self.header('cc')}".lower())
+        return addresses_in([*self.headers.get("to", ()), *self.headers.get("cc", ())])
 
     @property
     def message_id(self) -> str:
-        return _identifier(self.header("message-id"))
+        return identifier(self.header("message-id"))
 
     @property
     def ancestors(self) -> list[str]:
         """The Message-IDs of earlier messages in the conversation, the one that began it first."""
-        return _BRACKETED.findall(self.header("references") + self.header("in-reply-to"))
+        return BRACKETED.findall(self.header("references") + self.header("in-reply-to"))
 
     @property
     def list_id(self) -> str:
-        return _identifier(self.header("list-id")).lower()
+        return identifier(self.header("list-id")).lower()
 
     @property
     def damage(self) -> str:
@@ -95,18 +84,7 @@ class ParsedEmail:
 
     def fingerprint(self) -> str:
         """Equal for two copies of one message, whatever their line ends or route."""
-        digest = hashlib.sha256()
-        date = " ".join(self.header("date").split())
-        digest.update(repr((self.message_id, self.sender, date, self.subject)).encode())
-        if self.tree:
-            for part in walk(self.tree.root):
-                if not part.children or part.is_message:
-                    content = self.tree.content(part).replace(b"\r", b"").rstrip()
-                    if b">From " in content:
-                        content = _MBOX_QUOTING.sub(b"\nFrom ", b"\n" + content, _MOST_UNQUOTED)[1:]
-                    digest.update(b"%d:" % len(content))
-                    digest.update(content)
-        return digest.hexdigest()
+        return fingerprint(self.tree, *self._as_sent or (self.sender, self.subject))
 
 
 def parse(raw: bytes, policy: DkimPolicy = OFFLINE) -> ParsedEmail:
@@ -116,13 +94,21 @@ def parse(raw: bytes, policy: DkimPolicy = OFFLINE) -> ParsedEmail:
             raise TypeError(f"A raw message is bytes, not {type(raw).__name__}.")
         raw = bytes(raw)
     tree = MimeTree(raw)
-    sender_name, sender = _sender(tree.header_text("from"))
-    files: list[Part] = []
-    body = _read_parts(tree, files)
-    attachments, inline_images = _describe_files(tree, files, body) if files else ((), ())
+    origin, subject = tree.header_text("from"), tree.header_text("subject")
+    sender_name, sender = name_and_address(origin)
+    title = one_line(subject)
+    as_sent = sender, title
+    if (repaired := tree.in_declared_charset(subject)) is not subject:
+        title = one_line(repaired)
+    if (repaired := tree.in_declared_charset(origin)) is not origin:
+        sender_name, sender = name_and_address(repaired)
+    # The last part of an Exchange name can hold an @.
+    if sender.startswith("/o="):
+        sender = ""
+    body, attachments, inline_images = read_parts(tree)
     dkim, dkim_aligned = assess(tree.source, tree.headers, sender, policy)
     return ParsedEmail(
-        subject=one_line(tree.header_text("subject")),
+        subject=title,
         sender=sender,
         sender_name=sender_name,
         size=len(raw),
@@ -133,12 +119,13 @@ def parse(raw: bytes, policy: DkimPolicy = OFFLINE) -> ParsedEmail:
         body=body,
         headers=tree.headers,
         tree=tree,
+        _as_sent=as_sent,
     )
 
 
 def from_text(subject: str, body: str, sender: str = "") -> ParsedEmail:
     """A message known only by its text. Nothing is assumed about its headers or layout."""
-    sender_name, address = _sender(sender)
+    sender_name, address = name_and_address(sender)
     return ParsedEmail(
         subject=one_line(subject),
         sender=address,
@@ -146,79 +133,3 @@ def from_text(subject: str, body: str, sender: str = "") -> ParsedEmail:
         size=len(body),
         body=Body(body),
     )
-
-
-def one_line(text: str) -> str:
-    """Header text that is safe to store and to print: bounded, with no control characters."""
-    text = " ".join(text[:MAX_HEADER_CHARS].split())
-    return text if text.isprintable() else CONTROLS.sub("", text).strip()
-
-
-def _sender(header: str) -> tuple[str, str]:
-    # The address comes last, so an overlong name must not push it out.
-    header = one_line(header[-MAX_HEADER_CHARS:])
-    if match := _PLAIN_SENDER.fullmatch(header):
-        return (match[1] or match[2] or "").strip(), (match[3] or match[4]).lower()
-    # getaddresses recurses once for each nested comment or group.
-    if header.count("(") + header.count(":") < 50:
-        for name, address in reversed(getaddresses([header])):
-            if "@" in address:
-                return name, address.lower()
-    addresses = _ADDRESS.findall(header)
-    return ("", addresses[-1].lower()) if addresses else (header, "")
-
-
-def _identifier(header: str) -> str:
-    match = _BRACKETED.search(header)
-    return one_line(match[1] if match else header)
-
-
-def _read_parts(tree: MimeTree, files: list[Part]) -> Body:
-    texts: list[Part] = []
-    alternatives: list[Part] = []
-    _sort_parts(tree.root, texts, alternatives, files)
-    body = read_body(tree, texts)
-    if alternatives and not body.rough_text.strip():
-        plainer = read_body(tree, alternatives)
-        return replace(body, rough_text=plainer.rough_text, _read_whole=lambda: plainer.text)
-    return body
-
-
-def _sort_parts(part: Part, texts: list[Part], alternatives: list[Part], files: list[Part]) -> None:
-    """Sort leaves into the text that is shown, its plainer alternatives, and everything else."""
-    kind = part.content_type
-    if kind == "multipart/alternative":
-        best: list[Part] = []
-        for child in part.children:
-            version: list[Part] = []
-            _sort_parts(child, version, alternatives, files)
-            if best and (not version or version[0].content_type != "text/html"):
-                alternatives += version
-            else:
-                alternatives += best
-                best = version
-        texts += best
-    elif kind.startswith("multipart/"):
-        for child in part.children:
-            _sort_parts(child, texts, alternatives, files)
-    elif (kind in ("text/plain", "text/html") or "/" not in kind) and (
-        part.disposition is None or part.disposition.lower() != "attachment"
-    ):
-        texts.append(part)
-    elif not kind.endswith(("/x-amp-html", "/watch-html")):
-        files.append(part)
-
-
-def _describe_files(
-    tree: MimeTree, parts: list[Part], body: Body
-) -> tuple[tuple[Attachment, ...], tuple[Attachment, ...]]:
-    """Attachments, and the images that the HTML shows."""
-    shown = set(map(unquote, _CONTENT_REFERENCE.findall(body.source)))
-    attachments: list[Attachment] = []
-    images: list[Attachment] = []
-    for part in parts:
-        inline = part.content_id in shown and part.content_type.startswith("image/")
-        name, kind = one_line(filename_of(part)), one_line(part.content_type)
-        file = Attachment(name, kind, part.content_id or "", tree, part)
-        (images if inline else attachments).append(file)
-    return tuple(attachments), tuple(images)

@@ -17,6 +17,7 @@ _EARLIER_MESSAGE = re.compile(
     rf"\n(?: ?-----\s?\w|(?:{_FROM})\s?: |[^\n]{{0,160}}(?:{_WROTE})\s?:)"
 )
 _QUOTED_LINES = re.compile(r"\n(>.*(?:\n>.*)*)")
+_MESSAGE_TYPES = ("message/rfc822", "message/global")
 # "---------- Forwarded message ---------" and "Sent from my phone" fit; a real note does not.
 _MAX_NOTE_WORDS = 8
 _HEADER_BLOCK_CHARS = 800
@@ -48,7 +49,7 @@ def unwrap_forward(email: ParsedEmail) -> ParsedEmail:
         start = (subject or sender).end()
         return from_text(email.subject[prefix.end() :], text[start:], sender[1])
     for file in email.attachments:
-        if file.content_type == "message/rfc822":
+        if file.content_type in _MESSAGE_TYPES or file.filename.lower().endswith(".eml"):
             try:
                 return parse(file.content)
             except MessageRefused:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
+from .headers import in_unicode
 from .parsing import ParsedEmail
 
 
@@ -14,6 +16,8 @@ class Condition(NamedTuple):
         value = " ".join(self.value.casefold().split())
         if self.kind != "subject":
             value = value.rpartition("<")[2].rstrip(">").lstrip("*@.")
+        if self.kind in ("sender", "domain", "list"):
+            value = _one_spelling(value)
         return Condition(self.kind, value)
 
 
@@ -34,9 +38,9 @@ class RuleBook:
         return next((self._positions[found] for found in met if found in self._positions), None)
 
     def _met_by(self, email: ParsedEmail) -> Iterator[tuple[str, str]]:
-        sender = email.sender.casefold()
+        sender = _one_spelling(email.sender)
         yield "sender", sender
-        yield "list", email.list_id.casefold()
+        yield "list", _one_spelling(email.list_id)
         domain = sender.rpartition("@")[2]
         while domain:
             yield "domain", domain
@@ -47,3 +51,8 @@ class RuleBook:
             yield "attachment", file.content_type
             if "." in file.filename:
                 yield "attachment", file.filename.rpartition(".")[2].casefold()
+
+
+def _one_spelling(address: str) -> str:
+    """An international domain is the same whether it is written in Unicode or with xn--."""
+    return normalize("NFC", in_unicode(address).casefold())

@@ -80,6 +80,7 @@ class _Images:
         self.met_remote = False
         self._allow_remote = allow_remote
         self._inline = {image.content_id: image for image in parsed.inline_images}
+        self._pasted = parsed.body.pasted
         self._room = MAX_EMBEDDED_CHARS
 
     def source(self, url: str) -> str | None:
@@ -94,9 +95,12 @@ class _Images:
 
     def _embedded(self, content_id: str) -> str | None:
         image = self._inline.get(content_id)
-        if image is None or self._room <= 0 or not _IMAGE_TYPE.fullmatch(image.content_type):
+        if self._room <= 0:
             return None
-        url = f"data:{image.content_type};base64,{base64.b64encode(image.content).decode()}"
+        if image and _IMAGE_TYPE.fullmatch(image.content_type):
+            url = f"data:{image.content_type};base64,{base64.b64encode(image.content).decode()}"
+        elif not (url := self._pasted.get(content_id, "")):
+            return None
         self._room -= len(url)
         return url
 

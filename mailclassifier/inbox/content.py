@@ -2,6 +2,7 @@
 
 import io
 import mimetypes
+import re
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -17,6 +18,8 @@ SANDBOX = "allow-same-origin allow-popups allow-popups-to-escape-sandbox"
 _POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src {}; form-action 'none'; base-uri 'none'"
 )
+# A path from the sender's disk. Any other slash is part of the name, as in "Invoice 03/2026.pdf".
+_FOLDERS = re.compile(r"^(?:[A-Za-z]:|\.{0,2})(?=[\\/]).*[\\/]")
 
 
 def wants_images(request: HttpRequest) -> bool:
@@ -56,7 +59,7 @@ def attachment(request: HttpRequest, pk: int, number: int) -> FileResponse:
 
 
 def file_name(file: Attachment) -> str:
-    name = file.filename.replace("\\", "/").rpartition("/")[2]
+    name = _FOLDERS.sub("", file.filename).replace("\\", "_").replace("/", "_")
     # A right-to-left override would show "gnp.exe" as "exe.png".
     name = "".join(filter(str.isprintable, name))
     return name or f"attachment{mimetypes.guess_extension(file.content_type) or ''}"

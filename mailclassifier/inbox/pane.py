@@ -17,7 +17,7 @@ _LEAST_SCORE = 0.005
 
 def pane(request: HttpRequest, email: Email) -> dict[str, Any]:
     parsed = reread(email)
-    shows_html = bool(parsed.body.layout) and "text" not in request.GET
+    shows_html = bool(parsed.body.source) and "text" not in request.GET
     images = wants_images(request)
     return {
         "email": email,

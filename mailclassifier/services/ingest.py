@@ -163,9 +163,15 @@ def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: st
     return results
 
 
+def _is_possible(date: datetime, now: datetime) -> bool:
+    return _EARLIEST_DATE < date < now + _CLOCK_SKEW
+
+
 def _describe(parsed: ParsedEmail, mailbox: Mailbox, fingerprint: str) -> Email:
     now, date = datetime.now(UTC), parsed.date
-    if date is None or not _EARLIEST_DATE < date < now + _CLOCK_SKEW:
+    if not (date and _is_possible(date, now)):
+        date = parsed.received
+    if not (date and _is_possible(date, now)):
         date = now
     return Email(
         mailbox=mailbox,

@@ -27,6 +27,8 @@ def preview(rule: Rule) -> Preview:
         # SQLite knows the case of ASCII letters only, and "ß" folds to "ss".
         runs = "".join(c if c.isascii() else "\0" for c in condition.value).replace("ss", "\0")
         likely = Q(**{f"{_COLUMNS[rule.kind]}__icontains": max(runs.split("\0"), key=len)})
+        if rule.kind != Rule.Kind.SUBJECT and "\0" in runs:
+            likely |= Q(**{f"{_COLUMNS[rule.kind]}__contains": "xn--"})
     emails = Email.objects.filter(likely, Q(mailbox=rule.mailbox_id) if rule.mailbox_id else Q())
     candidates = list(emails.select_related("category").order_by("-date")[:_MOST_CHECKED])
     book = RuleBook([condition])

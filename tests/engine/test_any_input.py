@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailclassifier.engine.body import CONTROLS
 from mailclassifier.engine.dkim import DkimPolicy
 from mailclassifier.engine.features import as_written, extract
+from mailclassifier.engine.headers import CONTROLS
 from mailclassifier.engine.limits import MessageRefused
 from mailclassifier.engine.model import starter
 from mailclassifier.engine.parsing import from_text, parse

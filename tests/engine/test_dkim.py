@@ -50,6 +50,25 @@ def test_other_results(state, result, expected):
     assert state(PASS.replace("pass", result))[0] == expected
 
 
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("neutral (body hash did not verify)", "fail"),
+        ("neutral\n (body hash did\n not verify)", "fail"),
+        ('neutral reason="signature verification failed"', "fail"),
+        ("neutral (no key)", "unverified"),
+        ("neutral header.s=k (body hash did not verify)", "unverified"),
+    ],
+)
+def test_neutral_is_a_failure_when_the_signature_was_checked(state, result, expected):
+    assert state(PASS.replace("pass", result)) == (expected, True)
+
+
+def test_both_spellings_of_an_international_domain_are_aligned():
+    signed = SIGNATURE.replace("shop", "xn--mhle-0ra")
+    assert api.parse(f"{signed}From: a@mühle.example\n\n".encode()).dkim_aligned
+
+
 def test_with_no_report_mail_is_unverified_or_unsigned(state):
     assert state() == ("unverified", True)
     assert state(signature="") == ("none", False)

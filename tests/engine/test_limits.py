@@ -154,6 +154,7 @@ COSTLY = {
     "merged attributes": lambda: html(b"x" + numbered(b"<body a%d>", 19_000)),
     "options": lambda: html(b"<select>" + b"<option selected>x" * 19_000),
     "nesting": lambda: html(b"<div>x" * 100_000),
+    "stray ends": lambda: html(b"<span>x" * 20_000 + b"</q>" * 100_000),
     "misnesting": lambda: html(b"<a><div>x" * 10_000),
     "bad base64": lambda: HEAD + b"Content-Transfer-Encoding: base64\n\n" + b"eHh4!\n" * 8 * MB,
     "mbox quoting": lambda: HEAD + b"\nx\n" + b">From \n" * 7 * MB,

@@ -27,7 +27,7 @@ def test_every_awkward_message_is_stored_whole_and_tagged(mailbox):
     for raw in raws * 2:
         api.ingest(raw, mailbox)
     stored = mailbox.emails.exclude(category=None).order_by("pk")
-    assert len(raws) == 32
+    assert len(raws) == 42
     assert [email.raw for email in stored] == raws
     assert stored.exclude(damage="").exists()
 

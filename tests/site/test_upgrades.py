@@ -1,12 +1,17 @@
 """What migrations make of the rows that 0.1.0 stored."""
 
+import json
+
 import pytest
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from mailclassifier.models import DeletedMessage, IndexPurge, Mailbox
+from mailclassifier import api
+from mailclassifier.models import DeletedMessage, Email, ImapCopy, IndexPurge, Mailbox
+
+from ..mail import AWKWARD
 
 RELEASED = ("mailclassifier", "0002_search_index")
 
@@ -46,3 +51,34 @@ def test_only_owners_that_were_certainly_chosen_stay(old, django_user_model):
     assert Mailbox.objects.get(owner=ann.pk).slug == "chosen"
     django_user_model.objects.get(pk=ann.pk).delete()
     assert [mailbox.slug for mailbox in Mailbox.objects.all()] == ["first", "left", "team"]
+
+
+def test_mail_that_was_stored_is_still_known_when_it_comes_again(old):
+    alert = b"Received: by mx.example.org; 1 Mar 2026 03:00:00 +0000\n"
+    alert += b"To: ops@example.org\n\nOn battery."
+    # Each fingerprint is the one that 0.1.0 gives.
+    released = json.loads((AWKWARD / "released-fingerprints.json").read_text())
+    stored = {value: (AWKWARD / name).read_bytes() for name, value in released.items()} | {
+        "017ce5f41497dca6dfcf4d5d1bd924b2623122f674982026e2621a1a160c9560": alert,
+        "71755f4ab6483536d8d97b0704c14b3ad024e4125c508081b1e5aa1c08f5cf06": (
+            b"Message-ID: <1@x.example>\nSubject: \xc1\xd6\xb9\xae\n"
+            b"Content-Type: text/plain; charset=euc-kr\n\nx"
+        ),
+        "1e9a945f2c4bc2f88e550a9bf192dab0ccbd724c556ce7447566e5f9785aa2fc": (
+            b"Message-ID: <2@x.example>\nFrom: Mara </O=HILLTOP/CN=MQ@HILLTOP.EXAMPLE>\n\nx"
+        ),
+    }
+    mailbox = old("Mailbox").create(slug="robin")
+    row = {"date": "2026-03-01T00:00Z", "size": 1, "confidence": 1, "sure": True}
+    for fingerprint, raw in stored.items():
+        key = {"mailbox": mailbox, "fingerprint": fingerprint}
+        email = old("Email").create(message_id=api.parse(raw).message_id, **key, **row)
+        old("RawMessage").create(email=email, content=raw)
+        old("ImapCopy").create(email=email, **key)
+    upgrade()
+    for raw in stored.values():
+        api.ingest(raw, "robin")
+    assert Email.objects.count() == len(stored)
+    assert all(copy.fingerprint == copy.email.fingerprint for copy in ImapCopy.objects.all())
+    api.ingest(alert.replace(b"1 Mar", b"2 Mar"), "robin")
+    assert Email.objects.count() == len(stored) + 1
