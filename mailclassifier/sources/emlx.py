@@ -14,31 +14,36 @@ from ..engine.limits import MAX_MESSAGE_BYTES, MessageRefused, check_size
 from ..engine.parsing import one_line, parse
 from .flattening import flatten, parts_of
 
-_LENGTH = re.compile(rb"(\d{1,10}) *\n")
+_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
+_PLIST = re.compile(rb"<\?xml[^>]*>\s*(?:<!DOCTYPE )?<?plist")
 _PARTIAL = ".partial.emlx"
 _LEFT_OUT = "X-Apple-Content-Length"
 
 
 def starts(name: str, head: bytes) -> bool:
-    return name.endswith(".emlx") and bool(_LENGTH.match(head))
+    return name.lower().endswith(".emlx") and bool(_LENGTH.match(head))
 
 
 def is_partial(name: str) -> bool:
-    return name.endswith(_PARTIAL)
+    return name.lower().endswith(_PARTIAL)
 
 
 def attachments_of(path: str) -> str:
     """The folder that has the attachments of the partial message at this path."""
-    folder, name = posixpath.split(path.removesuffix(_PARTIAL))
+    folder, name = posixpath.split(path[: -len(_PARTIAL)])
     return posixpath.normpath(posixpath.join(folder, "..", "Attachments", name))
 
 
 def unwrap(content: bytes) -> bytes:
     """Raises `MessageRefused`."""
     line, _, rest = content.partition(b"\n")
-    if len(rest) < min(int(line), MAX_MESSAGE_BYTES):
+    length = int(line)
+    # The length is stale if the file was edited, or its line ends were changed.
+    if not rest.startswith(b"<?xml", length) and _PLIST.match(rest, end := rest.rfind(b"<?xml")):
+        length = end
+    if len(rest) < min(length, MAX_MESSAGE_BYTES):
         raise MessageRefused("it is cut short")
-    return rest[: int(line)]
+    return rest[:length]
 
 
 def complete(raw: bytes, file_of: Callable[[str], bytes | None]) -> tuple[bytes, list[str]]:

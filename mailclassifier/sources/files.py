@@ -22,6 +22,7 @@ _MBOX_ENDING = re.compile(r"(?i)\.(mbox|mbx|mbs|txt)$")
 # Single messages are often saved with a separator line, under names such as 0001, msg7 or a.eml.
 _NAME_OF_ONE_MESSAGE = re.compile(r"(?i)(?!.*\.mb(ox|x|s)$)(\d|.*\.|.*[^\s\d]\d)")
 _NAME_OF_MAIL = re.compile(r"(?i).*\.(eml|emlx|msg|mail|mime)$")
+_NAME_IN_MAILDIR = re.compile(r"\d{10}\.[MP\d]\w*\..+(?<!\.eml)")
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 # Reads a file again from its start. A pipe has none.
@@ -243,6 +244,8 @@ def _place_of(path: str, archive: _Place) -> _Place | None:
     # The cur and new at the top of robin.tar.gz's robin/ are the inbox, not a folder "robin".
     if parents[1:] in (["cur"], ["new"]) and archive.name.startswith(f"{parents[0]}."):
         parents[0] = "Inbox"
+    if parents[-1:] == ["tmp"] and _NAME_IN_MAILDIR.fullmatch(name):
+        return None
     source = f"{archive.source}/{path}" if path else archive.source
     place = _Place(source, name, (*archive.folder, *parents), archive.allowance, archive.depth + 1)
     return None if folders.is_housekeeping(name, place.folder) else place

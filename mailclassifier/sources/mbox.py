@@ -28,6 +28,7 @@ _MMDF_SEPARATOR = re.compile(rb"\n(?:(?<=\x01\n)|(?<=\x01\r\n))\x01{4}\r?\n")
 _MMDF_START = re.compile(rb"\x01{4}\r?\n(?:%b)?" % _FROM_LINE)
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,9})\s")
+_GIT_PATCH = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001")
 _MOST_SEPARATORS_IN_A_BODY = 1_000
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 
@@ -116,6 +117,7 @@ def _entries_in_body(content: bytes, ahead: _Ahead) -> int:
         return 0
     # A file whose line ends were changed to CRLF still has the lengths from before.
     returns = content.count(b"\r\n", blank.end())
+    patches = 0
     for taken in range(_MOST_SEPARATORS_IN_A_BODY):
         # The blank line before a separator is not counted.
         if 0 <= size - length <= 2 or 0 <= size - returns - length <= 1:
@@ -124,7 +126,9 @@ def _entries_in_body(content: bytes, ahead: _Ahead) -> int:
         if not (following and following[0].content):
             break
         size, returns = size + len(following[0].content), returns + following[1]
-    return 0
+        patches += patches == taken and bool(_GIT_PATCH.match(following[0].content))
+    # Though the length is stale, it shows that the body goes on past a patch that was pasted in.
+    return patches
 
 
 def unwrap(entry: bytes) -> bytes:

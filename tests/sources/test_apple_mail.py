@@ -34,6 +34,15 @@ def test_a_partial_message_that_is_named_by_itself(mailbox):
     assert attachments() == [("bill.pdf", BILL)]
 
 
+@pytest.mark.parametrize(("old", "new"), [(b"\n", b"\r\n"), (b"Dear Ms Okafor, ", b"")])
+def test_a_file_that_was_changed_after_its_length_was_written(old, new, tmp_path, mailbox):
+    files = {name.replace(".emlx", ".EMLX"): content for name, content in FILES.items()}
+    files |= {name: PARTIAL.replace(old, new) for name in files if name.endswith(".EMLX")}
+    assert mail_import(write(tmp_path, files)).err == ""
+    assert attachments() == [("bill.pdf", BILL)]
+    assert b"<?xml" not in Email.objects.get().raw
+
+
 def test_a_message_is_kept_without_an_attachment_that_is_not_there(mailbox):
     done = upload(mailbox, {"1204.partial.emlx": PARTIAL})
     [problem] = done.problems

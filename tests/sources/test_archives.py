@@ -121,9 +121,10 @@ def test_an_mbox_framed_by_content_length(raws, size):
     assert [mbox.unwrap(entry) for entry, _ in mbox.split(content[:1024], chunks)] == raws
 
 
-@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b" \n"])
 def test_a_patch_in_a_body_is_no_message_of_its_own(end):
-    content = (AWKWARD_FILES / "mbox-content-length.mbox").read_bytes().replace(b"\n", end)
+    content = (AWKWARD_FILES / "mbox-content-length.mbox").read_bytes()
+    content = re.sub(rb"(?<=\.)\n" if end == b" \n" else rb"\n", end, content)
     (fix, thanks), causes = read(content)
     assert fix.endswith(b"Tell me if it applies." + end)
     assert (thanks.endswith(b"It applies." + end), causes) == (True, [])

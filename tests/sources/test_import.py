@@ -41,7 +41,9 @@ FORMATS = {
     "eml.gz": {f"{number}.eml.gz": gzip.compress(raw) for number, raw in enumerate(RAWS)},
     "zip": {"mail.zip": as_zip(LOOSE | {"__MACOSX/._a.eml": b"\0", "empty/": b""})},
     "zip of mbox.gz": {"mail.zip": as_zip({"a.gz": gzip.compress(as_mbox(*RAWS))})},
-    "zip of Maildir": {"mail.zip": as_zip(MAILDIR)},
+    "zip of Maildir": {
+        "mail.zip": as_zip(MAILDIR | {"m/tmp/1772528400.M4P7.host": mail.note()[:150]})
+    },
     "tar": {"mail.tar": as_tar(LOOSE)},
     "tar.gz of mbox": {"mail.tar.gz": gzip.compress(as_tar({"./Inbox": as_mbox(*RAWS)}))},
     "tar.gz of Maildir": {"mail.tgz": gzip.compress(as_tar(MAILDIR))},
