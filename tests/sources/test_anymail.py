@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import pytest
 from anymail.inbound import AnymailInboundMessage
 from anymail.signals import AnymailInboundEvent, inbound
+from bs4 import BeautifulSoup
 from django.core import checks
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -229,15 +230,16 @@ def test_a_message_that_comes_in_pieces_is_put_together_once():
     assert files == [("plän.pdf", BINARY), ("a.csv", BINARY)]
 
 
-def test_plain_mail_from_postmark_is_read_and_tagged_by_its_text(
-    mailbox, client, django_user_model
-):
+def test_plain_mail_from_postmark_is_read_and_tagged_by_its_text(mailbox, client, admin_user):
     text = "Your invoice 7741 is ready. The amount due is 58.20 EUR, payable by 31 March."
     event = {"FromFull": {"Email": "a@tarn.example"}, "TextBody": text, "HtmlBody": ""}
-    assert post_json("postmark", event) == 200
+    assert post_json("postmark", event) == post_json("postmark", event) == 200
     stored = Email.objects.get()
     assert (stored.snippet, stored.category.slug) == (text, "billing")
-    assert api.parse(stored.raw).text == text
+    mailbox.members.add(admin_user)
+    client.force_login(admin_user)
+    page = BeautifulSoup(client.get(stored.get_absolute_url()).text, "html.parser")
+    assert page.select_one("div.mc-text").text == text
 
 
 def test_one_message_by_two_routes_is_stored_once():

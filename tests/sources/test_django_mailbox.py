@@ -127,3 +127,13 @@ def test_stored_mail_that_only_looks_like_received_mail_is_taken(theirs, setting
     assert [import_stored().duplicates for _ in range(2)] == [1, 2]
     texts = {api.parse(email.raw).text.strip() for email in Email.objects.all()}
     assert texts == {"Grüße", "Tschüss"}
+
+
+def test_stored_alerts_with_no_id_are_told_apart_by_their_delivery(theirs, settings):
+    from mailclassifier.sources.django_mailbox import import_stored
+
+    receive(theirs, alert := CHANGED_BY_STORING["no id"])
+    settings.MAILCLASSIFIER = {}
+    receive(theirs, alert.replace(b"3 Mar", b"9 Mar"))
+    assert [import_stored().duplicates for _ in range(2)] == [1, 2]
+    assert Email.objects.count() == 2

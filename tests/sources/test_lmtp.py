@@ -174,6 +174,9 @@ def test_a_delivery_that_is_tried_again_is_stored_once(mailbox):
         with connected() as client:
             assert send(client, alert(1), ROBIN, ROBIN) == [250, 250]
     assert Email.objects.get().raw == alert(1)
+    with connected() as client:
+        assert send(client, alert(9), ROBIN) == [250]
+    assert Email.objects.count() == 2
 
 
 def test_a_reset_forgets_the_recipients(client):

@@ -17,6 +17,7 @@ from mailclassifier import api
 from mailclassifier.models import Email
 from mailclassifier.sources.files import read_stream
 
+from ..mail import AWKWARD
 from .packing import as_tar, as_zip, mail_import, run, upload, write
 
 INTEGER, TEXT, TIME, BYTES = 0x3, 0x1F, 0x40, 0x102
@@ -108,8 +109,8 @@ def test_html_pictures_files_and_attached_messages():
 
 def test_a_body_that_is_only_rtf():
     rtf = b"{\\rtf1\\ansi The amount due is 58.20 EUR.}"
-    raw = read(outlook(body="", RTF_COMPRESSED=compressed_rtf.compress(rtf)).to_bytes())
-    assert email.message_from_bytes(raw).get_payload(decode=True) == rtf
+    message = parsed(outlook(body="", RTF_COMPRESSED=compressed_rtf.compress(rtf)))
+    assert (message.text.strip(), message.attachments) == ("The amount due is 58.20 EUR.", ())
 
 
 def test_signed_mail():
@@ -120,6 +121,13 @@ def test_signed_mail():
     message = outlook(body="", MESSAGE_CLASS="IPM.Note.SMIME.MultipartSigned")
     message.add_attachment("smime.p7m", signed, mime_type="multipart/signed")
     assert parsed(message).text.strip() == "Nine suits me"
+
+
+def test_signed_mail_whose_text_is_inside_the_signature():
+    signed = email.message_from_bytes((AWKWARD / "smime-opaque-signed.eml").read_bytes())
+    message = outlook(body="", MESSAGE_CLASS="IPM.Note.SMIME")
+    message.add_attachment("smime.p7m", signed.get_payload(decode=True))
+    assert "58.20 EUR" in parsed(message).text
 
 
 def test_a_property_cannot_add_a_header():
