@@ -30,7 +30,7 @@ def fingerprint(tree: MimeTree | None, sender: str, subject: str) -> str:
             digest.update(ascii(_delivery(tree, sender, date)).encode())
         for part in walk(tree.root):
             if not part.children or part.is_message:
-                content = tree.content(part).replace(b"\r", b"").rstrip()
+                content = tree.parsed_content(part).replace(b"\r", b"").rstrip()
                 if b">From " in content:
                     content = _MBOX_QUOTING.sub(b"\nFrom ", b"\n" + content, _MOST_UNQUOTED)[1:]
                 digest.update(b"%d:" % len(content))

@@ -31,6 +31,8 @@ _OTHER_FORMATS = {
 }
 _PREAMBLE = re.compile(b"(?:" + BOM_UTF8 + rb")?\s*(?:From (?! *:)[^\r\n]*[\r\n]+)?")
 _BASE64_LABEL = re.compile(rb"(?i)(\ncontent-transfer-encoding:\s*)base64")
+# The parser does not know a label that a space, a semicolon or a comment follows.
+_UNTIDY_LABEL = re.compile(r"(?i)(?:(base64)|quoted-printable)[\s;(]")
 # The standard library's header parser is slow on long input.
 _REREAD_BYTES = 32 * 1024
 _MOST_LABELS = 2 * limits.MAX_PARTS
@@ -103,6 +105,15 @@ class MimeTree:
 
     def content(self, part: Part) -> bytes:
         """A part's bytes, with its transfer encoding undone."""
+        content = self.parsed_content(part)
+        if len(content) == part.encoded_size:
+            headers = self.headers if part is self.root else headers_of(part)
+            if label := _UNTIDY_LABEL.match(headers.get("content-transfer-encoding", ("",))[0]):
+                return _decode_faulty_base64(content) if label[1] else binascii.a2b_qp(content)
+        return content
+
+    def parsed_content(self, part: Part) -> bytes:
+        """Decoded only if the parser knows the encoding's label. Fingerprints are of this."""
         try:
             return part.content or b""
         except DecodeError:

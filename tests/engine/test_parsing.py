@@ -95,6 +95,15 @@ def test_base64_that_was_cut_short_is_read_as_far_as_it_goes(lost):
     assert email.text.startswith("The boat leaves at nine")
 
 
+@pytest.mark.parametrize("end", [b" ", b"\t", b";", b" (sic)"])
+@pytest.mark.parametrize(
+    ("label", "encoded"), [(b"BASE64", b"Q2Fmw6k= \n"), (b"quoted-printable", b"Caf=C3=A9\n")]
+)
+def test_an_untidy_transfer_encoding_is_undone(label, encoded, end):
+    labels = b"Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: " + label + end
+    assert api.parse(HEAD + labels + b"\n\n" + encoded).text == "Café"
+
+
 def test_broken_structure_is_flagged_and_read_as_text():
     email = api.parse(HEAD + b"Content-Type: multipart/mixed; boundary=gone\n\nStill here.")
     assert email.text == "Still here."
