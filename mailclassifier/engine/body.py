@@ -125,7 +125,7 @@ def _decode(
             content = content[:room]
             content = content[: content.rfind(b"\n", len(content) // 2) + 1] or content
         text = html_to_unicode(content_type, content)[1]
-        if is_plain and _FLOWED.search(content_type):
+        if is_plain and "flowed" in content_type.lower() and _FLOWED.search(content_type):
             text = _unflow(text, delete_space=bool(_DELSP.search(content_type)))
         if is_plain and escape_plain:
             text = "<div>" + html.escape(text).replace("\n", "<br>") + "</div>"

@@ -9,7 +9,6 @@ _NAME_ENDS = r"(?=[\t\n\f\r />])"
 _ATTRIBUTE = re.compile(
     r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+""", re.ASCII
 )
-_OPENING, _CLOSING = re.compile("<(?=[a-zA-Z!?])"), re.compile("</")
 _FLAGS = re.ASCII | re.IGNORECASE
 
 # A parser reopens these, with all their attributes, in every block until they are closed. It keeps
@@ -36,14 +35,15 @@ _UNTIL_CROWDED_TAG = re.compile(
     r"|<(?![a-z]))*+",
     _FLAGS,
 )
+# The end of a cell or row counts with the start of the next: tables are long, but not deep.
+_TAG = re.compile(r"<(?:/t[dh]>\s*+(?:</tr>\s*+)?<(?=t[dhr][\s>]))?", _FLAGS)
 _ROOT_TAG = re.compile(rf"<(?:html|body){_NAME_ENDS}", _FLAGS)
 
 
 def within_tag_limit(source: str) -> str:
-    """Opening and closing tags are counted apart, so the limit is in effect on elements."""
     # A tag takes three characters or more.
     if len(source) > 3 * MAX_HTML_TAGS and source.count("<") > MAX_HTML_TAGS:
-        return _before(_CLOSING, MAX_HTML_TAGS, _before(_OPENING, MAX_HTML_TAGS, source))
+        return _before(_TAG, MAX_HTML_TAGS, source)
     return source
 
 

@@ -30,12 +30,14 @@ _OTHER_FORMATS = {
     BOM_UTF16_BE: "it is UTF-16 text; save the original message as .eml",
 }
 _PREAMBLE = re.compile(b"(?:" + BOM_UTF8 + rb")?\s*(?:From (?! *:)[^\r\n]*[\r\n]+)?")
+_LONE_CR = re.compile(rb"[^\r\n]*+\r++[^\n]")
 _BASE64_LABEL = re.compile(rb"(?i)(\ncontent-transfer-encoding:\s*)base64")
 # The parser does not know a label that a space, a semicolon or a comment follows.
 _UNTIDY_LABEL = re.compile(r"(?i)(?:(base64)|quoted-printable)[\s;(]")
 # The standard library's header parser is slow on long input.
 _REREAD_BYTES = 32 * 1024
 _MOST_LABELS = 2 * limits.MAX_PARTS
+_PAST_LATIN_1 = re.compile(r"[^\0-\xff]")
 _NAME_LINE = re.compile(rb"(?i)name\s?=.{1,300}")
 # Signs that the parser cut a name at a semicolon, or left its quoting or encoding in.
 _MISREAD_NAME = re.compile(r'["\\\ufffd]|=\?')
@@ -137,37 +139,39 @@ class MimeTree:
         """The first value of a header that people read, with its encoded words decoded."""
         value = self.headers.get(name, ("",))[0]
         if "\ufffd" in value or "=?" in value:
-            head = BytesHeaderParser().parsebytes(self.source[:_REREAD_BYTES])
+            head = BytesHeaderParser().parsebytes(self._head())
             encoded = next((text for key, text in head.raw_items() if key.lower() == name), "")
             return _decode_words(encoded) or value
         return value
 
     def filename(self, part: Part) -> str:
-        name = _filename(part)
-        if not name.isascii() or "\x1b" in name:
-            if self._names is None:
-                lines = islice(_NAME_LINE.finditer(self.source), _MOST_LABELS)
-                self._names = b"\n".join(line[0] for line in lines)
-            return self.in_declared_charset(name[: limits.MAX_HEADER_CHARS], self._names)
-        return name
+        return self.in_declared_charset(_filename(part), is_filename=True)
 
-    def in_declared_charset(self, text: str, written: bytes | None = None) -> str:
-        """Header text, read again if it was `written` as bare bytes in the body's charset."""
+    def in_declared_charset(self, text: str, is_filename: bool = False) -> str:
+        """Header text, read again if it was written as bare bytes in the body's charset."""
         # The parser reads a header that is not UTF-8 as Latin-1. ISO-2022 is ASCII with escapes.
-        if (text.isascii() and "\x1b" not in text) or max(text) > "\xff":
-            return text
-        if written is None:
-            blank = BLANK_LINE.search(self.source, 0, _REREAD_BYTES)
-            written = self.source[: blank.start() if blank else _REREAD_BYTES]
-        raw = text[: limits.MAX_HEADER_CHARS].encode("latin-1")
-        if not all(word in written for word in raw.split()):
+        if (text.isascii() and "\x1b" not in text) or _PAST_LATIN_1.search(text):
             return text
         if self._charset is None:
             self._charset = next(filter(None, map(self._charset_of, walk(self.root))), "")
-        if not self._charset or self._charset.startswith(("utf-16", "utf-32")):
+        if not self._charset or self._charset.startswith("utf"):
             return text
+        raw = text[: limits.MAX_HEADER_CHARS].encode("latin-1")
         decoded = to_unicode(raw, self._charset)
-        return text if "\ufffd" in decoded else decoded
+        if decoded == text or "\ufffd" in decoded:
+            return text
+        written = self._name_lines() if is_filename else self._head()
+        return decoded if all(word in written for word in raw.split()) else text
+
+    def _head(self) -> bytes:
+        blank = BLANK_LINE.search(self.source, 0, _REREAD_BYTES)
+        return self.source[: blank.start() if blank else _REREAD_BYTES]
+
+    def _name_lines(self) -> bytes:
+        if self._names is None:
+            lines = islice(_NAME_LINE.finditer(self.source), _MOST_LABELS)
+            self._names = b"\n".join(line[0] for line in lines)
+        return self._names
 
     def _charset_of(self, part: Part) -> str | None:
         label = headers_of(part).get("content-type", ("",))[0][: limits.MAX_HEADER_CHARS]
@@ -200,8 +204,6 @@ def _decode_words(text: str) -> str:
 
 def _filename(part: Part) -> str:
     is_misread = _MISREAD_NAME.search(part.filename)
-    if not is_misread and "name*" not in str(part.headers):
-        return part.filename
     headers = headers_of(part)
     for header, key in ("content-disposition", "filename"), ("content-type", "name"):
         value = headers.get(header, ("",))[0][: 4 * limits.MAX_HEADER_CHARS]
@@ -229,8 +231,7 @@ def _without_file_quirks(raw: bytes) -> bytes:
     """Drop what saving to a file adds: a byte order mark, an mbox separator, CR-only line ends."""
     if preamble := _PREAMBLE.match(raw):
         raw = raw[preamble.end() :]
-    first_line = raw[:1000].partition(b"\n")[0]
-    if b"\r" in first_line.rstrip(b"\r"):
+    if _LONE_CR.match(raw, 0, 1000):
         return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return raw
 
