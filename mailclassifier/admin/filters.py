@@ -111,7 +111,9 @@ class CellFilter(admin.SimpleListFilter):
                 self.email_ids = cell["emails"]
                 tags = list(Report(version).tags.values())
                 return [(key, f"{version}: {cell_name(tags[cell['label']], tags[cell['tag']])}")]
-        raise IncorrectLookupParameters
+        # Not an error: Django would drop an action on the rows that were ticked before it went.
+        self.email_ids = []
+        return [(key, str(_("This test result is no longer kept")))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(pk__in=self.email_ids)

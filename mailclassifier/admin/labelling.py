@@ -43,12 +43,17 @@ class LabelForm(forms.Form):
         mailbox_of = attrgetter("mailbox_id")
         for _mailbox, some in groupby(sorted(self.emails, key=mailbox_of), mailbox_of):
             count += len(labels.label(some, slug, request.user, Label.Source.ADMIN))
-        words = ngettext(
-            "%(count)d message is labelled %(category)s.",
-            "%(count)d messages are labelled %(category)s.",
-            count,
-        )
-        messages.success(request, words % {"count": count, "category": self.shared[slug]})
+        report_labelled(request, count, self.shared[slug])
+
+
+def report_labelled(request: HttpRequest, count: int, category: Category) -> None:
+    words = ngettext(
+        "%(count)d message is labelled %(category)s.",
+        "%(count)d messages are labelled %(category)s.",
+        count,
+    )
+    level = messages.SUCCESS if count else messages.WARNING
+    messages.add_message(request, level, words % {"count": count, "category": category})
 
 
 def label_one(request: HttpRequest, email_id: int) -> None:

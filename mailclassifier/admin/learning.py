@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from ..models import Learner, TrainingRun
-from ..services import schedule, status
+from ..services import queue, schedule, status
 from .base import AppAdmin, RecordAdmin
 from .filters import LearnerFilter
 
@@ -66,7 +66,8 @@ class LearnerAdmin(AppAdmin):
     def retrain(self, request: HttpRequest, queryset: QuerySet[Learner]) -> None:
         for learner in queryset:
             schedule.retrain_now(learner)
-        messages.success(request, _("Training is queued."))
+        if queue.takes_tasks():
+            messages.success(request, _("Training is queued."))
         if not (workers := status.worker_status()).worker_alive:
             messages.warning(request, workers.summary)
 

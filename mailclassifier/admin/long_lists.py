@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
@@ -69,8 +70,19 @@ class LongListAdmin(RecordAdmin):
         return LongChangeList
 
     def response_action(self, request: HttpRequest, queryset: QuerySet[Any], **kwargs: Any) -> Any:  # type: ignore[override]
-        is_all = request.POST.get("select_across", "0") != "0"
-        if is_all and queryset.order_by()[MOST_AT_ONCE:].exists():
-            messages.error(request, _("Choose at most %d at once.") % MOST_AT_ONCE)
-            return None
+        if request.POST.get("select_across", "0") != "0":
+            if queryset.order_by()[MOST_AT_ONCE:].exists():
+                messages.error(request, _("Choose at most %d at once.") % MOST_AT_ONCE)
+                return None
+            if not queryset.exists():
+                messages.warning(request, _("Nothing was changed: this list is now empty."))
+                return None
+        elif ticked := set(map(number, request.POST.getlist(ACTION_CHECKBOX_NAME))):
+            # Not within the list's filters, which a ticked row may have left since it was shown.
+            queryset = self.get_queryset(request).filter(pk__in=ticked - {None})
+            if gone := len(ticked) - queryset.count():
+                words = _("Skipped, because they have been deleted since: %d of those chosen.")
+                messages.warning(request, words % gone)
+            if gone == len(ticked):
+                return None
         return super().response_action(request, queryset, **kwargs)

@@ -11,12 +11,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from ..models import Mailbox
 from ..services import categories, discovery, removal
 from .base import RetaggingAdmin, may, require
 from .figures import Tag
 from .filters import number
+from .labelling import report_labelled
 
 # The most typical of a group are enough to teach it, and a person can check this many.
 _MOST_OFFERED = 30
@@ -115,7 +117,7 @@ class MailboxAdmin(RetaggingAdmin):
         )
 
     def _adopt(self, request: HttpRequest, mailbox: Mailbox) -> None:
-        email_ids = [pk for text in request.POST.getlist("email") if (pk := number(text))]
+        email_ids = {pk for text in request.POST.getlist("email") if (pk := number(text))}
         try:
             name = _NAME.clean(request.POST.get("name"))
         except forms.ValidationError:
@@ -125,8 +127,16 @@ class MailboxAdmin(RetaggingAdmin):
             messages.error(request, _("Tick at least one message."))
             return
         try:
-            category = discovery.adopt(mailbox, name, email_ids, request.user)
+            given = discovery.adopt(mailbox, name, email_ids, request.user)
         except categories.UnknownCategory:
             messages.error(request, _("The category “%s” is switched off.") % name)
-        else:
-            messages.success(request, _("The ticked messages are labelled %s.") % category)
+            return
+        if given:
+            report_labelled(request, len(given), given[0].category)
+        if left := len(email_ids) - len(given):
+            words = ngettext(
+                "%d ticked message was skipped: it has been labelled or deleted since.",
+                "%d ticked messages were skipped: they have been labelled or deleted since.",
+                left,
+            )
+            messages.warning(request, words % left)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..engine.features import extract
 from ..engine.words import TermReader
-from ..models import Category, Email, Label, Mailbox
+from ..models import Email, Label, Mailbox
 from . import categories, labels
 from .reading import reread_all
 
@@ -32,9 +32,9 @@ def discover(mailbox: Mailbox) -> list[Group]:
     ]
 
 
-def adopt(mailbox: Mailbox, name: str, email_ids: Iterable[int], by: Any) -> Category:
-    """Make a category of a group, by labelling those of its messages that a person chose."""
+def adopt(mailbox: Mailbox, name: str, email_ids: Iterable[int], by: Any) -> list[Label]:
+    """Make a category of a group, by labelling the chosen messages that still have no label."""
     chosen = mailbox.emails.filter(pk__in=email_ids).exclude(decided_by=Email.DecidedBy.LABEL)
-    category = categories.named(mailbox, name)
-    labels.label(chosen, category, by, Label.Source.ADMIN)
-    return category
+    if not chosen:
+        return []
+    return labels.label(chosen, categories.named(mailbox, name), by, Label.Source.ADMIN)

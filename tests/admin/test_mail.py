@@ -140,3 +140,51 @@ def test_a_bad_group_changes_nothing(admin_client, mailbox, name, ticked, words)
     data = {"name": name, "email": [email.pk] if ticked else ["x"]}
     assert words in admin_client.post(url("mailbox_groups", mailbox.pk), data, follow=True).text
     assert (mailbox.categories.count(), Label.objects.count()) == (1, 0)
+
+
+@pytest.mark.parametrize("overtaken", [1, 2])
+def test_a_group_says_what_it_did_not_label(admin_client, mailbox, overtaken):
+    emails = [api.ingest(note(), mailbox) for _ in range(2)]
+    for email in emails[:overtaken]:
+        api.label(email, "travel")
+    data = {"name": "Friends", "email": [email.pk for email in emails]}
+    page = admin_client.post(url("mailbox_groups", mailbox.pk), data, follow=True).text
+    assert f"{overtaken} ticked message" in page
+    assert ("labelled Friends" in page) == mailbox.categories.exists() == (overtaken == 1)
+
+
+def test_a_relabel_from_a_cell_outlasts_its_version(admin_client, version):
+    cell = version.report["confusion"][0]
+    query = f"?cell={version.pk}-{cell['label']}-{cell['tag']}"
+    email = admin_client.get(url(MAIL) + query).context["cl"].result_list[0]
+    other = "choir" if email.category.slug == "garden" else "garden"
+    version.delete()
+    before = list(Label.objects.values())
+    every = {"select_across": "1", "category": other, "apply": ""}
+    assert (
+        "Nothing was changed" in act(admin_client, "email", "label", [email], query, **every).text
+    )
+    assert list(Label.objects.values()) == before
+    page = act(admin_client, "email", "label", [email], query, category=other, apply="").text
+    assert "1 message is labelled" in page
+    assert "no longer kept" in page
+    assert Label.objects.get(email=email).category.slug == other
+
+
+def test_an_action_reaches_rows_that_left_the_list_and_counts_deleted_ones(admin_client, mailbox):
+    emails = [api.ingest(receipt(number), mailbox) for number in range(2)]
+    Email.objects.update(sure=True)
+    Email.objects.filter(pk=emails[1].pk).delete()
+    form = {"category": "travel", "apply": ""}
+    page = act(admin_client, "email", "label", emails, "?decided=unsure", **form).text
+    assert "1 message is labelled Travel" in page
+    assert "deleted since: 1 of" in page
+    page = act(admin_client, "email", "label", emails[1:], **form).text
+    assert "deleted since: 1 of" in page
+    assert "labelled Travel" not in page
+
+
+def test_nothing_is_called_queued_when_there_is_no_broker(admin_client, learner):
+    page = act(admin_client, "learner", "retrain", [learner]).text
+    assert "No Celery broker" in page
+    assert "Training is queued" not in page
