@@ -16,6 +16,7 @@ _mailbox = [
     path("categories/<int:pk>/switch/", categories.switch, name="switch_category"),
     path("categories/<int:pk>/delete/", categories.delete, name="delete_category"),
     path("rules/", rules.rules, name="rules"),
+    path("rules/undo/", rules.undo, name="undo_rule"),
     path("rules/<int:pk>/delete/", rules.delete, name="delete_rule"),
 ]
 _message = [

@@ -15,11 +15,13 @@ from ..services import labels, review
 from . import undoing
 from .access import mailbox_or_404, signed_in
 from .layout import ask
-from .notices import Offer, go_on, tell, undo_offer
+from .notices import Offer, offer_also, tell, tell_unchanged, undo_offer
+from .posting import go_on, in_turn
 
 MOST_SELECTED = 300
 # Finding similar mail reads each sender's messages again.
 _MOST_SENDERS_SEARCHED = 3
+_SHOWN_TAG = re.compile(r"\b([0-9]{1,18}):([0-9]{1,18})\b")
 _NUMBER = re.compile(r"\b[0-9]{1,18}\b")
 
 
@@ -30,39 +32,75 @@ def numbers(values: Iterable[str]) -> list[int]:
 @signed_in
 @require_POST
 def label(request: HttpRequest, slug: str) -> HttpResponse:
-    """Label the selection with `category` or, without one, confirm the tags that it has."""
+    """Label the selection with `category` or, without one, confirm the tags that were shown."""
     mailbox = mailbox_or_404(request, slug)
-    in_use = Category.objects.in_use(mailbox)
+    with in_turn(request, mailbox):
+        groups = _decisions(request, mailbox)
+        emails = [email for group in groups.values() for email in group]
+        into = next(iter(groups), None) if request.POST.get("category") else None
+        moves = into is not None and any(email.category != into for email in emails)
+        if groups:
+            _give(request, mailbox, groups, moves)
+    if into and moves:
+        offer_also(request, _follow_ups(mailbox, emails, into))
+    return go_on(request, mailbox)
+
+
+def _decisions(request: HttpRequest, mailbox: Mailbox) -> dict[Category, list[Email]]:
+    """The labels to give. If there are none, the reader has been told why."""
+    in_use = {category.pk: category for category in Category.objects.in_use(mailbox)}
     wanted = request.POST.get("category")
-    into = next((category for category in in_use if category.slug == wanted), None)
+    into = next((category for category in in_use.values() if category.slug == wanted), None)
     if wanted and into is None:
         tell(request, _("That category is no longer in use."))
-        return go_on(request, mailbox)
-    emails = _selection(request, mailbox)
+        return {}
+    if not (selection := _selection(request, mailbox)):
+        return {}
+    shown = _shown_tags(request, selection)
     groups: dict[Category, list[Email]] = defaultdict(list)
-    for email in emails:
-        if (category := into or email.category) and category in in_use:
+    is_overtaken = False
+    for email in selection:
+        # Only a move that the reader chose for this very message replaces a label they did not see.
+        is_unseen = "unless_labelled" in request.POST if into else shown[email] != email.category_id
+        if is_unseen and email.decided_by == Email.DecidedBy.LABEL:
+            is_overtaken = True
+        elif category := into or in_use.get(shown[email] or 0):
             groups[category].append(email)
-    if not groups:
-        if emails:
-            tell(request, _("There is no tag to confirm. Choose a category."))
-        return go_on(request, mailbox)
-    emails = [email for group in groups.values() for email in group]
-    moves = into is not None and any(email.category != into for email in emails)
-    token = undoing.remember(mailbox, emails, into)
-    for category, group in groups.items():
-        labels.label(group, category, request.user, Label.Source.INBOX)
-    back = request.POST.get("back") or request.POST.get("next", "")
-    offers = [undo_offer(reverse("mailclassifier:undo", args=[slug]), token=token, next=back)]
-    if into and moves:
-        text = ngettext("Moved to %(name)s.", "Moved %(count)d messages to %(name)s.", len(emails))
-        offers += _follow_ups(mailbox, emails, into)
-    elif len(groups) == 1:
-        text = ngettext("Confirmed as %(name)s.", "Confirmed %(count)d as %(name)s.", len(emails))
+    own = set(
+        mailbox.labels.filter(email__in=selection, by=request.user.pk).values_list(
+            "email", "category"
+        )
+    )
+    if any((email.pk, given.pk) not in own for given, group in groups.items() for email in group):
+        return groups
+    if groups or is_overtaken:
+        tell_unchanged(request, _("Nothing changed: that is already labelled."))
     else:
-        text = ngettext("Confirmed %(count)d tag.", "Confirmed %(count)d tags.", len(emails))
-    tell(request, text % {"count": len(emails), "name": next(iter(groups))}, offers)
-    return go_on(request, mailbox)
+        tell(request, _("There is no tag to confirm. Choose a category."))
+    return {}
+
+
+def _give(
+    request: HttpRequest, mailbox: Mailbox, groups: dict[Category, list[Email]], moves: bool
+) -> None:
+    before = undoing.remember(groups)
+    count = sum(
+        len(labels.label(group, category, request.user, Label.Source.INBOX))
+        for category, group in groups.items()
+    )
+    if moves:
+        text = ngettext("Moved to %(name)s.", "Moved %(count)d messages to %(name)s.", count)
+    elif len(groups) == 1:
+        text = ngettext("Confirmed as %(name)s.", "Confirmed %(count)d as %(name)s.", count)
+    else:
+        text = ngettext("Confirmed %(count)d tag.", "Confirmed %(count)d tags.", count)
+    text %= {"count": count, "name": next(iter(groups))}
+    undo = undo_offer(
+        reverse("mailclassifier:undo", args=[mailbox.slug]),
+        token=undoing.seal(mailbox, "labels", before),
+        next=request.POST.get("back") or request.POST.get("next", ""),
+    )
+    tell(request, _with_rest(text, len(_chosen(request)) - count), [undo])
 
 
 def _follow_ups(mailbox: Mailbox, emails: list[Email], into: Category) -> list[Offer]:
@@ -76,7 +114,8 @@ def _follow_ups(mailbox: Mailbox, emails: list[Email], into: Category) -> list[O
             len(similar),
         )
         url = reverse("mailclassifier:label", args=[mailbox.slug])
-        fields = {"category": into.slug, "email": " ".join(str(other.pk) for other in similar)}
+        chosen = " ".join(str(other.pk) for other in similar)
+        fields = {"category": into.slug, "email": chosen, "unless_labelled": 1}
         offers.append(Offer(text=text % {"count": len(similar)}, key="m", url=url, fields=fields))
     if len(senders) == 1:
         rule = {"kind": Rule.Kind.SENDER.value, "value": examples[0].sender, "category": into.pk}
@@ -92,8 +131,16 @@ def _follow_ups(mailbox: Mailbox, emails: list[Email], into: Category) -> list[O
 @require_POST
 def undo(request: HttpRequest, slug: str) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    restored = undoing.restore(mailbox, request.POST.get("token", ""))
-    tell(request, _("Undone.") if restored else _("That can no longer be undone."))
+    sealed = undoing.unseal(mailbox, "labels", request.POST.get("token", ""))
+    with in_turn(request, mailbox):
+        outcome = undoing.restore(mailbox, *sealed) if sealed else None
+        if not (outcome and outcome.restored):
+            tell_unchanged(request, _("That can no longer be undone."))
+        elif outcome.lost_labels:
+            text = _("Undone, but an earlier label is gone, because its category was deleted.")
+            tell(request, _with_rest(text, outcome.left))
+        else:
+            tell(request, _with_rest(_("Undone."), outcome.left))
     return go_on(request, mailbox)
 
 
@@ -101,9 +148,17 @@ def undo(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def unlabel(request: HttpRequest, slug: str) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    if emails := _selection(request, mailbox):
-        labels.unlabel_many(emails)
-        tell(request, _("Label removed."))
+    with in_turn(request, mailbox):
+        shown = _shown_tags(request, _selection(request, mailbox))
+        if emails := [
+            email
+            for email, category_id in shown.items()
+            if (email.decided_by, email.category_id) == (Email.DecidedBy.LABEL, category_id)
+        ]:
+            labels.unlabel_many(emails)
+            tell(request, _("Label removed."))
+        elif shown:
+            tell_unchanged(request, _("Nothing changed: that label is no longer there."))
     return go_on(request, mailbox)
 
 
@@ -121,27 +176,57 @@ def mark(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, slug: str) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    chosen = [email.pk for email in _selection(request, mailbox)]
-    onward, count = go_on(request, mailbox, "list"), {"count": len(chosen)}
-    if not chosen:
-        return onward
-    if "confirmed" not in request.POST:
-        question = ngettext("Delete this message?", "Delete %(count)d messages?", len(chosen))
-        warning = _("This cannot be undone. Copies on your mail server are not touched.")
-        back, selection = onward["Location"], " ".join(map(str, chosen))
-        return ask(request, mailbox, question % count, warning, back, email=selection, list=back)
-    mailbox.emails.filter(pk__in=chosen).delete()
-    tell(request, ngettext("Message deleted.", "Deleted %(count)d messages.", len(chosen)) % count)
-    return onward
+    if "confirmed" in request.POST:
+        with in_turn(request, mailbox):
+            if chosen := [email.pk for email in _selection(request, mailbox)]:
+                mailbox.emails.filter(pk__in=chosen).delete()
+                text = ngettext("Message deleted.", "Deleted %(count)d messages.", len(chosen))
+                tell(request, text % {"count": len(chosen)})
+    elif emails := _selection(request, mailbox):
+        question = ngettext("Delete this message?", "Delete %(count)d messages?", len(emails))
+        back = go_on(request, mailbox, "list")["Location"]
+        return ask(
+            request,
+            mailbox,
+            question % {"count": len(emails)},
+            _("This cannot be undone. Copies on your mail server are not touched."),
+            back,
+            sorted(emails, key=lambda email: (email.date, email.pk), reverse=True),
+            email=" ".join(str(email.pk) for email in emails),
+            list=back,
+        )
+    return go_on(request, mailbox, "list")
+
+
+def _chosen(request: HttpRequest) -> set[int]:
+    """The ticked messages, or `only` the one whose own button was pressed."""
+    return set(numbers(request.POST.getlist("only") or request.POST.getlist("email")))
 
 
 def _selection(request: HttpRequest, mailbox: Mailbox) -> list[Email]:
-    """The ticked messages, or `only` the one whose own button was pressed."""
-    chosen = numbers(request.POST.getlist("only") or request.POST.getlist("email"))
-    if len(chosen) > MOST_SELECTED:
-        tell(request, _("Select %d messages at most.") % MOST_SELECTED)
+    """If it is empty, the reader has been told why."""
+    chosen = _chosen(request)
+    if not 0 < len(chosen) <= MOST_SELECTED:
+        too_many = _("Select %d messages at most.") % MOST_SELECTED
+        tell(request, too_many if chosen else _("Select a message first."))
         return []
     emails = list(mailbox.emails.filter(pk__in=chosen).select_related("category").order_by("pk"))
     if not emails:
-        tell(request, _("Select a message first."))
+        tell_unchanged(request, _("That mail is no longer here."))
     return emails
+
+
+def _shown_tags(request: HttpRequest, emails: list[Email]) -> dict[Email, int | None]:
+    """The category that the page showed for each. It may have been tagged again since."""
+    pairs = _SHOWN_TAG.findall(request.POST.get("shown", ""))
+    shown = {int(email): int(category) for email, category in pairs}
+    return {email: shown.get(email.pk, email.category_id) for email in emails}
+
+
+def _with_rest(text: str, left: int) -> str:
+    rest = ngettext(
+        "%(text)s %(count)d other message was skipped.",
+        "%(text)s %(count)d other messages were skipped.",
+        left,
+    )
+    return rest % {"text": text, "count": left} if left else text

@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST
@@ -14,6 +14,7 @@ from .access import mailbox_or_404, signed_in
 from .forms import CategoryForm
 from .layout import ask, show
 from .notices import tell
+from .posting import in_turn, unless_deleted
 
 _SPARE_COLOURS = ("#db2777", "#65a30d", "#ca8a04", "#4f46e5", "#0891b2", "#9f1239", "#78716c")
 
@@ -50,7 +51,8 @@ def categories(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    category = get_object_or_404(mailbox.categories, pk=pk)
+    if not (category := unless_deleted(request, mailbox.categories.all(), pk)):
+        return redirect("mailclassifier:categories", slug)
     others = [other for other in _known_to(mailbox) if other.slug != category.slug]
     form = CategoryForm(request.POST, others=others)
     if form.is_valid():
@@ -66,8 +68,11 @@ def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @require_POST
 def switch(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    category = get_object_or_404(Category, pk=pk, mailbox=None, enabled=True)
-    if request.POST.get("state") == "on":
+    if not (category := unless_deleted(request, Category.objects.filter(mailbox=None), pk)):
+        return redirect("mailclassifier:categories", slug)
+    if not category.enabled:
+        tell(request, _("%s has been switched off for the whole site.") % category)
+    elif request.POST.get("state") == "on":
         mailbox.hidden_categories.remove(category)
         tell(request, _("%s is switched on.") % category)
     else:
@@ -81,15 +86,17 @@ def switch(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    category = get_object_or_404(mailbox.categories, pk=pk)
     back = reverse("mailclassifier:categories", args=[slug])
-    if "confirmed" not in request.POST:
-        consequence = _("Its mail is kept and tagged again. Its labels and rules are deleted.")
-        return ask(request, mailbox, _("Delete the category %s?") % category, consequence, back)
-    category.delete()
-    background.finish_retagging(mailbox)
-    tell(request, _("Deleted %s.") % category)
-    return redirect(back)
+    with in_turn(request, mailbox):
+        if not (category := unless_deleted(request, mailbox.categories.all(), pk)):
+            return redirect(back)
+        if "confirmed" in request.POST:
+            category.delete()
+            background.finish_retagging(mailbox)
+            tell(request, _("Deleted %s.") % category)
+            return redirect(back)
+    consequence = _("Its mail is kept and tagged again. Its labels and rules are deleted.")
+    return ask(request, mailbox, _("Delete the category %s?") % category, consequence, back)
 
 
 def _known_to(mailbox: Mailbox) -> list[Category]:

@@ -1,5 +1,6 @@
 """What every page of a mailbox has around it: the switcher, the tabs and the latest notice."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
@@ -9,12 +10,13 @@ from django.utils.translation import gettext as _
 from django_htmx.http import push_url, reselect, reswap, retarget
 
 from .. import conf
-from ..models import Category, Mailbox
+from ..models import Category, Email, Mailbox
 from ..services import uploads
 from . import counts, notices
 from .access import is_htmx, mailboxes_of
 
 _CATEGORY_KEYS = "1234567890"
+_MOST_NAMED = 5
 
 
 def show(
@@ -50,11 +52,13 @@ def ask(
     question: str,
     consequence: str,
     back: str,
+    emails: Sequence[Email] = (),
     **fields: Any,
 ) -> HttpResponse:
     """Ask before deleting. The answer is the same POST, with `fields` and `confirmed`."""
     context = {"question": question, "consequence": consequence, "back": back, "fields": fields}
-    response = show(request, "confirm.html", mailbox, context)
+    named = {"named": emails[:_MOST_NAMED], "unnamed": len(emails[_MOST_NAMED:])}
+    response = show(request, "confirm.html", mailbox, context | named)
     if is_htmx(request):
         # Only the question is used, in a dialog over the page that the reader is on.
         reswap(retarget(reselect(response, "#mc-confirm"), "#mc-question"), "innerHTML")

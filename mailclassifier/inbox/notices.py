@@ -3,16 +3,17 @@
 Not django.contrib.messages: a host's own pages would show these, and they cannot hold forms.
 """
 
+import hashlib
+import time
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from ..models import Mailbox
-
 _KEY = "mailclassifier_notice"
+# The same form within this time is taken for a double click or a reload.
+_REPEAT_SECONDS = 30
 
 
 class Offer(TypedDict):
@@ -29,18 +30,40 @@ def undo_offer(url: str, **fields: Any) -> Offer:
 
 
 def tell(request: HttpRequest, text: str, offers: Sequence[Offer] = ()) -> None:
-    request.session[_KEY] = {"text": text, "offers": list(offers)}
+    notice = {"text": text, "offers": list(offers), "form": _digest(request), "at": time.time()}
+    request.session[_KEY] = notice
+
+
+def tell_unchanged(request: HttpRequest, why: str) -> None:
+    """For a form that changed nothing. One that was just sent gets its notice, and Undo, again."""
+    # Read anew: the first may have ended since this request began.
+    last = request.session.load().get(_KEY, {})
+    if last.get("form") == _digest(request) and _is_recent(last):
+        request.session[_KEY] = last | {"is_shown": False}
+    else:
+        tell(request, why)
+
+
+def offer_also(request: HttpRequest, offers: Sequence[Offer]) -> None:
+    notice = request.session[_KEY]
+    tell(request, notice["text"], [*notice["offers"], *offers])
 
 
 def take(request: HttpRequest) -> Any:
-    return request.session.pop(_KEY, None)
+    """The notice, if no page has shown it yet."""
+    notice = request.session.get(_KEY)
+    if notice and not notice.get("is_shown"):
+        request.session[_KEY] = notice | {"is_shown": True}
+        return notice
+    if notice and not _is_recent(notice):
+        del request.session[_KEY]
+    return None
 
 
-def go_on(request: HttpRequest, otherwise: Mailbox | str, field: str = "next") -> HttpResponse:
-    """Redirect to the address in a field of the form, if that is on this site."""
-    url = request.POST.get(field, "")
-    if not (
-        url.startswith("/") and url.isprintable() and url_has_allowed_host_and_scheme(url, None)
-    ):
-        url = otherwise if isinstance(otherwise, str) else otherwise.get_absolute_url()
-    return HttpResponseRedirect(url)
+def _is_recent(notice: dict[str, Any]) -> bool:
+    return bool(time.time() - notice.get("at", 0) < _REPEAT_SECONDS)
+
+
+def _digest(request: HttpRequest) -> str:
+    fields = sorted(field for field in request.POST.lists() if field[0] != "csrfmiddlewaretoken")
+    return hashlib.sha256(ascii((request.path, fields)).encode()).hexdigest()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST
@@ -11,11 +11,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 from ..models import Category, Mailbox, Rule
 from ..services import retagging
 from ..services.rules import preview
-from . import background
+from . import background, undoing
 from .access import mailbox_or_404, signed_in
 from .forms import RuleForm
 from .layout import show
-from .notices import Offer, go_on, tell, undo_offer
+from .notices import tell, tell_unchanged, undo_offer
+from .posting import go_on, in_turn, unless_deleted
 
 
 @signed_in
@@ -28,7 +29,7 @@ def rules(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         if "preview" not in request.POST:
             _save(request, mailbox, form.instance)
-            return go_on(request, request.path)
+            return _go_on(request, mailbox)
         context["preview"] = preview(form.instance)
     context["rules"] = mailbox.rules.select_related("category").order_by("-pk")
     return show(request, "rules.html", mailbox, context, categories)
@@ -38,31 +39,89 @@ def rules(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     mailbox = mailbox_or_404(request, slug)
-    rule = get_object_or_404(mailbox.rules, pk=pk)
-    rule.delete()
-    _apply(mailbox, rule)
-    tell(request, _("Rule deleted."), [_offer_to_restore(mailbox, rule)])
-    return go_on(request, reverse("mailclassifier:rules", args=[slug]))
+    with in_turn(request, mailbox):
+        if rule := unless_deleted(request, mailbox.rules.all(), pk):
+            rule.delete()
+            _tell(request, mailbox, _("Rule deleted."), pk, before=rule, after=None)
+    if rule:
+        _apply(mailbox, rule)
+    return _go_on(request, mailbox)
+
+
+@signed_in
+@require_POST
+def undo(request: HttpRequest, slug: str) -> HttpResponse:
+    mailbox = mailbox_or_404(request, slug)
+    sealed = undoing.unseal(mailbox, "rule", request.POST.get("token", ""))
+    with in_turn(request, mailbox):
+        if rule := _restore(mailbox, *sealed[1]) if sealed else None:
+            tell(request, _("Undone."))
+        else:
+            tell_unchanged(request, _("That can no longer be undone."))
+    if rule:
+        _apply(mailbox, rule)
+    return _go_on(request, mailbox)
 
 
 def _save(request: HttpRequest, mailbox: Mailbox, rule: Rule) -> None:
     """A rule takes the place of one with the same condition."""
-    earlier = mailbox.rules.filter(kind=rule.kind, value__iexact=rule.value).order_by("pk").last()
-    if earlier:
-        rule.pk = earlier.pk
-    rule.save()
+    with in_turn(request, mailbox):
+        earlier = _namesakes(mailbox, rule).last()
+        if _state(earlier) == _state(rule):
+            tell_unchanged(request, _("Nothing changed: there is already such a rule."))
+            return
+        if earlier:
+            rule.pk = earlier.pk
+        rule.save()
+        text = _("Rule saved. %(rule)s: move to %(category)s.")
+        text %= {"rule": rule, "category": rule.category}
+        _tell(request, mailbox, text, rule.pk, before=earlier, after=rule)
     _apply(mailbox, rule)
-    if earlier:
-        undo = _offer_to_restore(mailbox, earlier)
-    else:
-        undo = undo_offer(reverse("mailclassifier:delete_rule", args=[mailbox.slug, rule.pk]))
-    text = _("Rule saved. %(rule)s: move to %(category)s.")
-    tell(request, text % {"rule": rule, "category": rule.category}, [undo])
 
 
-def _offer_to_restore(mailbox: Mailbox, rule: Rule) -> Offer:
-    url = reverse("mailclassifier:rules", args=[mailbox.slug])
-    return undo_offer(url, kind=rule.kind, value=rule.value, category=rule.category_id)
+def _namesakes(mailbox: Mailbox, rule: Rule) -> QuerySet[Rule]:
+    return mailbox.rules.filter(kind=rule.kind, value__iexact=rule.value).order_by("pk")
+
+
+def _state(rule: Rule | None) -> dict[str, Any] | None:
+    fields = ("kind", "value", "category_id", "enabled")
+    return {name: getattr(rule, name) for name in fields} if rule else None
+
+
+def _tell(
+    request: HttpRequest,
+    mailbox: Mailbox,
+    text: str,
+    pk: int,
+    before: Rule | None,
+    after: Rule | None,
+) -> None:
+    latest = mailbox.rules.order_by("pk").values_list("pk", flat=True).last() or 0
+    token = undoing.seal(mailbox, "rule", [pk, latest, _state(before), _state(after)])
+    url = reverse("mailclassifier:undo_rule", args=[mailbox.slug])
+    tell(request, text, [undo_offer(url, token=token)])
+
+
+def _restore(mailbox: Mailbox, pk: int, latest: int, before: Any, after: Any) -> Rule | None:
+    """The rule that was put back or taken away. None if it has been changed or replaced since."""
+    stored = Rule.objects.filter(pk=pk).first()
+    if _state(stored) != after or (stored and stored.mailbox_id != mailbox.pk):
+        return None
+    if stored and not before:
+        stored.delete()
+        return stored
+    rule = Rule(pk=pk, mailbox=mailbox, **before)
+    # Its category may be switched off by now, which does not cost a rule its place.
+    category = undoing.successors(mailbox).get(rule.category_id)
+    if category is None or _namesakes(mailbox, rule).filter(pk__gt=latest).exists():
+        return None
+    rule.category = category
+    rule.save()
+    return rule
+
+
+def _go_on(request: HttpRequest, mailbox: Mailbox) -> HttpResponse:
+    return go_on(request, mailbox, otherwise=reverse("mailclassifier:rules", args=[mailbox.slug]))
 
 
 def _apply(mailbox: Mailbox, rule: Rule) -> None:

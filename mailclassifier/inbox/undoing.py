@@ -1,17 +1,28 @@
 """Putting labels and tags back as they were. The page holds what to restore, signed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.core import signing
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 
 from ..models import Category, Email, Label, Mailbox
 from ..services import labels, tags
+from ..services.reading import reread_all
 
 _LASTS = timedelta(hours=1)
+
+
+class Outcome(NamedTuple):
+    restored: int
+    # Labelled again or deleted since.
+    left: int
+    # Among the restored: their earlier label's category has been deleted, so they have none.
+    lost_labels: int
 
 
 class _Before(NamedTuple):
@@ -24,8 +35,9 @@ class _Before(NamedTuple):
     label: tuple[Any, str, str, bool] | None  # by, source, created_at, corrected
 
 
-def remember(mailbox: Mailbox, emails: Sequence[Email], into: Category | None) -> str:
-    """Call before labelling. With no category, each message is given the one that it has."""
+def remember(groups: Mapping[Category, Sequence[Email]]) -> list[_Before]:
+    """Call it before giving each category to its messages."""
+    emails = [email for group in groups.values() for email in group]
     earlier = {
         label.email_id: (
             label.by_id and str(label.by_id),
@@ -35,45 +47,67 @@ def remember(mailbox: Mailbox, emails: Sequence[Email], into: Category | None) -
         )
         for label in Label.objects.filter(email__in=emails).defer("sketch")
     }
-    states = [
+    return [
         _Before(
             email.pk,
-            into.pk if into else email.category_id or 0,
+            given.pk,
             email.category_id,
             round(email.confidence, 3),
             email.sure,
             email.decided_by,
             earlier.get(email.pk),
         )
-        for email in emails
+        for given, group in groups.items()
+        for email in group
     ]
-    return signing.dumps(states, salt=_salt(mailbox), compress=True)
 
 
-def restore(mailbox: Mailbox, token: str) -> int:
-    """How many messages were put back. Any that have been labelled again since are left alone."""
+def seal(mailbox: Mailbox, kind: str, state: Any) -> str:
+    """Call it once the action is done. The page hands the result back to undo it."""
+    return signing.dumps(
+        [timezone.now().isoformat(), state], salt=_salt(mailbox, kind), compress=True
+    )
+
+
+def unseal(mailbox: Mailbox, kind: str, token: str) -> tuple[datetime, Any] | None:
+    """When the action was done and what was sealed, unless it is too old or was not sealed here."""
     try:
-        states = [
-            _Before(*row) for row in signing.loads(token, salt=_salt(mailbox), max_age=_LASTS)
-        ]
+        done_at, state = signing.loads(token, salt=_salt(mailbox, kind), max_age=_LASTS)
     except signing.BadSignature:
-        return 0
-    labelled = mailbox.emails.filter(decided_by=Email.DecidedBy.LABEL)
-    emails = labelled.in_bulk([state.email_id for state in states])
-    in_use = {category.pk: category for category in Category.objects.in_use(mailbox)}
+        return None
+    return datetime.fromisoformat(done_at), state
+
+
+def successors(mailbox: Mailbox) -> dict[int | None, Category]:
+    """The mailbox's categories, on or off, by their own keys and those of any merged into them."""
+    known = Category.objects.filter(Q(mailbox=None) | Q(mailbox=mailbox))
+    return {pk: category for category in known for pk in (category.pk, *category.absorbed)}
+
+
+def restore(mailbox: Mailbox, done_at: datetime, rows: Sequence[Any]) -> Outcome:
+    """Put messages back, except any that have been labelled again since."""
+    states = [_Before(*row) for row in rows]
+    untouched = mailbox.emails.filter(label__created_at__lte=done_at).select_related("category")
+    emails = untouched.in_bulk([state.email_id for state in states])
+    known, in_use = successors(mailbox), Category.objects.in_use(mailbox)
     groups: dict[Category | None, list[tuple[Email, _Before]]] = defaultdict(list)
     for state in states:
-        if (email := emails.get(state.email_id)) and email.category_id == state.given_id:
-            groups[in_use.get(state.category_id or 0)].append((email, state))
+        if (email := emails.get(state.email_id)) and email.category == known.get(state.given_id):
+            groups[known.get(state.category_id)].append((email, state))
     for category, group in groups.items():
-        if category:
-            _relabel([(email, state) for email, state in group if state.label], category)
-        _unlabel([pair for pair in group if not (category and pair[1].label)], category)
-    return sum(map(len, groups.values()))
+        # A label is kept in a category that is switched off, but a tag is not.
+        if category and (labelled := [(email, state) for email, state in group if state.label]):
+            _relabel(mailbox, labelled, category)
+        unlabelled = [pair for pair in group if not (category and pair[1].label)]
+        _unlabel(unlabelled, category if category in in_use else None)
+    restored = sum(map(len, groups.values()))
+    lost = sum(bool(state.label) for _, state in groups.get(None, []))
+    return Outcome(restored, len(states) - restored, lost)
 
 
-def _relabel(group: list[tuple[Email, _Before]], category: Category) -> None:
-    labels.label([email for email, _ in group], category, None, Label.Source.INBOX)
+def _relabel(mailbox: Mailbox, group: list[tuple[Email, _Before]], category: Category) -> None:
+    read = reread_all([email for email, _ in group])
+    labels.save(mailbox, [labels.draft(*pair, category, Label.Source.INBOX) for pair in read])
     users = Label._meta.get_field("by").related_model._default_manager
     for email, state in group:
         assert state.label
@@ -101,5 +135,5 @@ def _unlabel(group: list[tuple[Email, _Before]], category: Category | None) -> N
         tags.announce(changes, "retagged")
 
 
-def _salt(mailbox: Mailbox) -> str:
-    return f"mailclassifier.undo.{mailbox.pk}"
+def _salt(mailbox: Mailbox, kind: str) -> str:
+    return f"mailclassifier.undo.{kind}.{mailbox.pk}"

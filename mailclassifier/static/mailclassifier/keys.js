@@ -11,6 +11,7 @@
   let landOn = null;
   let lastTicked = null;
   let usesKeys = false;
+  let reachedByKey = null;
   let prefix = "";
   const typedAhead = [];
 
@@ -56,6 +57,13 @@
     }
   });
 
+  // Tab moves the cursor too, or a key would act on one row while another has the focus.
+  root.addEventListener("focusin", ({ target }) => {
+    const row = target.closest(".mc-row");
+    reachedByKey = usesKeys ? row : null;
+    if (row) point(row, false);
+  });
+
   function showSelection() {
     const ticked = rows().filter((row) => boxOf(row).checked).length;
     if (!byId("mc-all")) return;
@@ -84,17 +92,18 @@
     return all.find((element) => element.dataset.key.split(",").includes(key));
   }
 
-  /** Act on the selection, or else on the open message, or else on the row under the cursor. */
+  /** Act on the selection, or else a row with the focus, the open message or the cursor's row. */
   function press(key) {
     const row = root.querySelector(".mc-cursor");
     const hasSelection = root.querySelector(".mc-row :checked");
     const forSelection = keyed(byId("mc-selected"), key);
-    const forPane = keyed(byId("mc-pane"), key);
+    const isOnOtherRow = reachedByKey?.matches(":focus-within:not(.mc-open)");
+    const forPane = !(forSelection && isOnOtherRow) && keyed(byId("mc-pane"), key);
     if (hasSelection && (key === "Escape" || key === "* n")) select(rows(), false);
     else if (hasSelection && forSelection) forSelection.click();
     else if (forPane) forPane.click();
     else if (forSelection) {
-      if (!row || byId("mc-pane")) return false;
+      if (!row || (byId("mc-pane") && !isOnOtherRow)) return false;
       boxOf(row).checked = true;
       forSelection.click();
       boxOf(row).checked = false;
@@ -119,6 +128,8 @@
     const menu = root.querySelector(".mc-menu[open]");
     if (event.key === "Escape" && menu) return void (menu.open = false);
     if (event.key === "Escape" && target.id === "mc-search") return target.blur();
+    // Held down, Enter would press the same button on each page that follows.
+    if (event.key === "Enter" && event.repeat && root.contains(target)) return event.preventDefault();
     if (target.closest(TYPING) || root.querySelector("dialog[open]")) return;
     // Enter in a tick box would press the form's first button, which confirms a tag.
     if (event.key === "Enter" && target.matches(".mc-tick input")) event.preventDefault();

@@ -58,6 +58,20 @@
   });
   root.addEventListener("mc:error", (event) => showError(event.detail));
 
+  // The second half of a double click would land on whatever has taken the first one's place.
+  let beganOnAction = false;
+  root.addEventListener(
+    "click",
+    (event) => {
+      const isAction = Boolean(event.target.closest("form[method=post] button"));
+      if (event.detail === 1) beganOnAction = isAction;
+      if (event.detail < 2 || !(isAction || beganOnAction)) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
+
   root.addEventListener("htmx:beforeRequest", ({ detail }) => {
     // Polling elements are hidden, and their requests are nothing for the reader to wait for.
     if (detail.elt.matches("span[hidden]")) return;
