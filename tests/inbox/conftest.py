@@ -4,7 +4,10 @@ import pytest
 from django.urls import reverse
 from selectolax.lexbor import LexborHTMLParser
 
+from mailclassifier import api
 from mailclassifier.inbox import background
+
+from .. import mail
 
 STRICT_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; object-src 'none'"
 
@@ -20,6 +23,10 @@ def html(response):
 
 def texts(response, selector):
     return [" ".join(node.text().split()) for node in html(response).css(selector)]
+
+
+def notice(response):
+    return texts(response, "#mc-notice p")[0]
 
 
 def accept(client, response, offer):
@@ -47,6 +54,11 @@ def _strict(site):
         return site(environ, start)
 
     return serve
+
+
+@pytest.fixture
+def receipts(mailbox):
+    return [api.ingest(mail.receipt(number), mailbox) for number in range(3)]
 
 
 @pytest.fixture

@@ -8,15 +8,10 @@ from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, Rule
 
 from .. import mail
-from .conftest import accept, html, texts, url
+from .conftest import accept, html, notice, texts, url
 
 pytestmark = pytest.mark.usefixtures("member")
 ORDER = "order-confirmation"
-
-
-@pytest.fixture
-def receipts(mailbox):
-    return [api.ingest(mail.receipt(number), mailbox) for number in range(3)]
 
 
 @pytest.fixture
@@ -30,10 +25,6 @@ def act(client):
 
 def tags():
     return list(Email.objects.order_by("pk").values_list("category__slug", "decided_by"))
-
-
-def notice(response):
-    return texts(response, "#mc-notice p")[0]
 
 
 def test_a_correction_is_a_label_and_can_be_undone(client, act, receipts, member):

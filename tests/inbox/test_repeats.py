@@ -12,15 +12,10 @@ from mailclassifier.models import Category, Email, Label, Rule
 from mailclassifier.services import categories
 
 from .. import mail
-from .conftest import accept, html, texts, url
+from .conftest import accept, html, notice, texts, url
 
 pytestmark = pytest.mark.usefixtures("member")
 INBOX = "/mailbox/robin/"
-
-
-@pytest.fixture
-def receipts(mailbox):
-    return [api.ingest(mail.receipt(number), mailbox) for number in range(3)]
 
 
 @pytest.fixture
@@ -38,10 +33,6 @@ def rule(mailbox):
 
 def category(slug):
     return Category.objects.get(slug=slug)
-
-
-def notice(response):
-    return texts(response, "#mc-notice p")[0]
 
 
 def labels():

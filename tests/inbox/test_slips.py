@@ -12,11 +12,6 @@ INBOX = "/mailbox/robin/"
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture
-def receipts(tab, mailbox):
-    return [api.ingest(mail.receipt(number), mailbox) for number in range(3)]
-
-
 def settle(tab):
     expect(tab.locator("#mc.mc-busy")).to_have_count(0)
 
