@@ -137,10 +137,18 @@ class ImapFolderAdmin(AppAdmin):
 
 @admin.register(ImapRefusal)
 class ImapRefusalAdmin(RecordAdmin):
-    list_display = ("uid", "folder", "folder__account", "shown_size", "reason", "refused_at")
+    list_display = (
+        "uid",
+        "folder",
+        "folder__account",
+        "shown_size",
+        "reason",
+        "temporary",
+        "refused_at",
+    )
     list_select_related = ("folder__account",)
-    list_filter = ("folder__account",)
+    list_filter = ("folder__account", "temporary")
 
     @admin.display(description=_("size"), ordering="size")
     def shown_size(self, refusal: ImapRefusal) -> str:
-        return filesizeformat(refusal.size)
+        return filesizeformat(refusal.size) if refusal.size or not refusal.temporary else "-"

@@ -242,6 +242,8 @@ class ImapRefusal(models.Model):
     uid = models.BigIntegerField(_("UID"))
     size = models.BigIntegerField(_("size"))
     reason = models.TextField(_("reason"))
+    # The server or the app failed on it, and it may yet come.
+    temporary = models.BooleanField(_("asked for again"), default=False)
     refused_at = models.DateTimeField(_("refused"), default=timezone.now)
 
     class Meta:

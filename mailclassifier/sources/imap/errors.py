@@ -1,47 +1,36 @@
 """What can go wrong with an account, in words that are fit to show and to log."""
 
-import imaplib
-import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from ...engine.parsing import one_line
+from datetime import timedelta
 
 
 class ImapError(Exception):
     """The account cannot be used just now. The text holds no secret and no mail."""
 
+    # If it is set, trying again any sooner would do harm.
+    wait = timedelta(0)
+
 
 class SignInRefused(ImapError):
     """Trying again soon will not help, and may lock the account."""
 
+    wait = timedelta(minutes=15)
+
+
+class Throttled(ImapError):
+    """The server wants a rest. Every further command would lengthen it."""
+
+    def __init__(self, text: str, wait: timedelta) -> None:
+        super().__init__(text)
+        self.wait = wait
+
 
 class Declined(ImapError):
-    """The server said no to one command. The connection is still good."""
+    """One command failed. Other messages, folders and categories can still be tried."""
+
+
+class Interrupted(Declined):
+    """A command failed, but may have had its effect. Repeating it now could double mail."""
 
 
 class Busy(ImapError):
     """Another process is syncing the account."""
-
-
-@contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turn the libraries' errors into ours. `doing` completes "Could not ..."."""
-    try:
-        yield
-    except ssl.SSLCertVerificationError as error:
-        cause = f"the server's certificate is not trusted ({error.verify_message})"
-        raise ImapError(f"Could not {doing}: {cause}.") from None
-    except OSError as error:
-        raise ImapError(f"Could not {doing}: {error.strerror or error}.") from None
-    except imaplib.IMAP4.readonly:
-        raise Declined(f"Could not {doing}: it is read-only.") from None
-    except imaplib.IMAP4.abort:
-        raise ImapError(f"Could not {doing}: the connection was lost.") from None
-    except (imaplib.IMAP4.error, ValueError) as error:
-        from imapclient.exceptions import ProtocolError
-
-        if isinstance(error, ProtocolError | ValueError):
-            # Its text quotes what was sent, which may be mail.
-            raise ImapError(f"Could not {doing}: the answer was not valid IMAP.") from None
-        raise Declined(f"Could not {doing}: {one_line(str(error))[:300]}") from None

@@ -1,38 +1,48 @@
 """Downloading new messages in batches, storing them, and noting where each one is."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from ...engine.limits import MessageRefused, check_size
 from ...models import Email, Label
-from ...models.imap import INBOX, ImapCopy, ImapFolder
+from ...models.imap import INBOX, ImapCopy, ImapFolder, ImapRefusal
 from ...services.ingest import DeletedBefore, Incoming
 from ...services.reading import batches
 from ..importing import ReadingFailed, ingest_each
+from . import notices
 from .corrections import Corrections
+from .errors import Declined
+from .isolating import Isolator, summary
 from .marks import folder_mark, folder_of
 from .run import Run
-from .server import Server, chunks
+from .server import Flags, Server
 from .surveying import Survey
+
+# What a message counts as, in a batch, if the server will not give its size.
+_UNKNOWN_SIZE = 1 << 20
 
 
 def fetch(run: Run, server: Server, survey: Survey) -> None:
     folder, opened, new_uids = survey
-    if new_uids:
+    waiting = folder.refusals.filter(temporary=True)
+    again = list(waiting.order_by("refused_at", "uid").values_list("uid", flat=True))
+    left = 0
+    if new_uids or again:
         run.check_numbering(folder, server.open(folder.name))
         old = {uid for uid in new_uids if not _is_new(folder, uid)}
-        # New mail goes first, so that it does not wait behind a long first sync.
-        missed = _fetch(run, server, folder, new_uids - old, "received")
-        missed |= _fetch(run, server, folder, old, "imported")
-        if missed and (withheld := missed & server.uids()):
-            run.report.problems.append(
-                f"Could not fetch or read {len(withheld):,} of the messages in {folder}, from"
-                f" UID {min(withheld)}. They are asked for again at each sync."
-            )
-            return
-    if (folder.next_uid, folder.modseq) != (opened.next_uid, opened.modseq):
+        # New mail waits neither behind a long first sync nor behind what has failed before.
+        left = _fetch(run, server, folder, sorted(new_uids - old))
+        left += _fetch(run, server, folder, sorted(old))
+        _fetch(run, server, folder, again)
+        if failed := dict(waiting.values_list("uid", "reason")):
+            run.problem(summary("fetch or read", folder, failed))
+    if left:
+        run.problem(f"After many failures, {left:,} more in {folder} were left for the next sync.")
+    elif (folder.next_uid, folder.modseq) != (opened.next_uid, opened.modseq):
         folder.next_uid, folder.modseq = opened.next_uid, opened.modseq
         folder.save(update_fields=["next_uid", "modseq"])
 
@@ -41,47 +51,100 @@ def _is_new(folder: ImapFolder, uid: int) -> bool:
     return uid >= (folder.first_new_uid or 0)
 
 
-def _fetch(run: Run, server: Server, folder: ImapFolder, uids: set[int], cause: str) -> set[int]:
-    """Returns the UIDs that were neither stored nor refused."""
-    missed = set(uids)
-    for chunk in chunks(uids):
-        sizes, marks, seen = server.sizes(chunk), server.marks(chunk), server.seen(chunk)
+def _fetch(run: Run, server: Server, folder: ImapFolder, uids: list[int]) -> int:
+    """Returns how many were not asked for, as the server seemed to fail on everything."""
+    describing, downloading = Isolator(run, server), Isolator(run, server)
+    unasked = set(uids)
+    for chunk in batches(uids, lambda uid: 0, server.most_uids):
+        flags, sizes = describing.flags(chunk), {}
+        with suppress(Declined):
+            for uid, size in server.sizes(chunk):
+                sizes[uid] = size
+        unasked -= set(chunk) - flags.keys()
+        _put_off(folder, describing.failed, sizes)
         wanted = []
-        for uid in sorted(sizes.keys() & marks.keys()):
+        for uid in sorted(flags):
             try:
-                check_size(sizes[uid])
+                check_size(sizes.get(uid, 0))
                 wanted.append(uid)
             except MessageRefused as refusal:
                 _refuse(run, folder, uid, sizes[uid], refusal)
-                missed.remove(uid)
-        for batch in batches(wanted, sizes.__getitem__):
+                unasked.remove(uid)
+        weights = dict.fromkeys(wanted, _UNKNOWN_SIZE) | sizes
+        for batch in batches(wanted, weights.__getitem__):
             run.step()
-            raws = server.bodies(batch)
-            copies, failed = _store(run, folder, raws, cause, seen)
-            _place(run, folder, copies, marks)
-            missed -= raws.keys() - failed
-    return missed
+            unasked.difference_update(batch)
+            try:
+                for raws in downloading.attempt(server.bodies, batch):
+                    _put_off(folder, _keep(run, folder, raws, flags, sizes), sizes)
+            finally:
+                _put_off(folder, downloading.failed, sizes)
+            if downloading.has_given_up:
+                return len(unasked)
+        if describing.has_given_up:
+            break
+    return len(unasked)
+
+
+def _keep(
+    run: Run,
+    folder: ImapFolder,
+    raws: dict[int, bytes],
+    flags: dict[int, Flags],
+    sizes: dict[int, int],
+) -> dict[int, str]:
+    """Store and place the mail. Returns the reason for each UID that is to be tried again."""
+    failed = {}
+    by_cause: dict[str, dict[int, bytes]] = defaultdict(dict)
+    for uid, raw in raws.items():
+        if not raw and sizes.get(uid) != 0:
+            failed[uid] = "The server sent nothing in place of the message."
+        elif notices.is_notice(raw):
+            failed[uid] = notices.REASON
+        else:
+            by_cause["received" if _is_new(folder, uid) else "imported"][uid] = raw
+    for cause, some in by_cause.items():
+        copies, unread = _store(run, folder, some, cause, flags)
+        _place(run, folder, copies, flags)
+        failed |= unread
+    return failed
 
 
 def _refuse(run: Run, folder: ImapFolder, uid: int, size: int, refusal: MessageRefused) -> None:
-    folder.refusals.create(uid=uid, size=size, reason=str(refusal))
+    state = {"size": size, "reason": str(refusal), "temporary": False}
+    folder.refusals.update_or_create(uid=uid, defaults=state)
     run.report.refused += 1
 
 
+def _put_off(folder: ImapFolder, failed: dict[int, str], sizes: dict[int, int]) -> None:
+    """Move the failures to the database, at the back of the queue to be asked for again."""
+    state = {"folder": folder, "temporary": True, "refused_at": timezone.now()}
+    ImapRefusal.objects.bulk_create(
+        [
+            ImapRefusal(uid=uid, size=sizes.get(uid, 0), reason=reason, **state)
+            for uid, reason in failed.items()
+        ],
+        update_conflicts=True,
+        unique_fields=["folder", "uid"],
+        update_fields=["reason", "refused_at"],
+    )
+    failed.clear()
+
+
 def _store(
-    run: Run, folder: ImapFolder, raws: dict[int, bytes], cause: str, seen: set[int]
-) -> tuple[list[ImapCopy], set[int]]:
-    """Commit the mail. Returns an unsaved row for each message, and the UIDs to try again."""
+    run: Run, folder: ImapFolder, raws: dict[int, bytes], cause: str, flags: dict[int, Flags]
+) -> tuple[list[ImapCopy], dict[int, str]]:
+    """Commit the mail. Returns an unsaved row for each message, and those to try again."""
     account = run.account
     found: dict[int, tuple[str, int | None]] = {}
     uids = list(raws)
     trusted = account.authserv_ids.replace(",", " ").split() or None
     messages = [Incoming(raws[uid], unless_deleted=True) for uid in uids]
     results = ingest_each(messages, account.mailbox, cause, trusted)
-    already_read, failed = [], set()
+    already_read, failed = [], {}
     for uid, result in zip(uids, results, strict=True):
         if isinstance(result, ReadingFailed):
-            failed.add(uid)
+            failed[uid] = f"The fault is this app's: {result}."
         elif isinstance(result, DeletedBefore):
             found[uid] = result.fingerprint, None
         elif isinstance(result, MessageRefused):
@@ -90,7 +153,7 @@ def _store(
             found[uid] = result.email.fingerprint, result.email.pk
             run.report.stored += result.is_new
             run.report.duplicates += not result.is_new
-            if result.is_new and uid in seen:
+            if result.is_new and flags[uid].is_read:
                 already_read.append(result.email.pk)
     Email.objects.filter(pk__in=already_read).update(is_read=True)
     copies = [
@@ -106,9 +169,7 @@ def _store(
     return copies, failed
 
 
-def _place(
-    run: Run, folder: ImapFolder, copies: list[ImapCopy], marks: dict[int, set[str]]
-) -> None:
+def _place(run: Run, folder: ImapFolder, copies: list[ImapCopy], flags: dict[int, Flags]) -> None:
     """Give each new copy the history of its message, judge the difference, and save it."""
     earlier = defaultdict(list)
     rows = ImapCopy.objects.filter(
@@ -140,10 +201,11 @@ def _place(
             _inherit(copy, others)
         elif gives and folder.category_id:
             gives = Label.Source.FOLDER
-        corrections.observe(copy, marks[uid], gives=gives, takes=takes)
+        corrections.observe(copy, flags[uid].marks, gives=gives, takes=takes)
     corrections.apply()
     with transaction.atomic():
         ImapCopy.objects.bulk_create(copies)
+        folder.refusals.filter(uid__in=[copy.uid or 0 for copy in copies]).delete()
         if replaced:
             ImapCopy.objects.filter(pk__in=replaced).delete()
 

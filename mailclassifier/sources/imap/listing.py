@@ -5,6 +5,7 @@ from django.db.models import Q
 from ...models.imap import INBOX, ImapAccount, ImapFolder
 from ...services import categories
 from ..folders import Role, meaning_of
+from .errors import Declined
 from .server import Server
 
 # RFC 6154 and RFC 8457.
@@ -26,11 +27,24 @@ _BY_NAME: dict[Role | str, str] = {
 _LONGEST_NAME = 500
 
 
-def refresh(account: ImapAccount, server: Server) -> None:
-    """Add new folders, of which only the inbox is fetched unasked, and note those that went."""
-    listed = {}
-    for name, separator, attributes in server.folders():
-        if len(name) <= _LONGEST_NAME:
+def refresh(account: ImapAccount, server: Server) -> list[str]:
+    """Add new folders, of which only the inbox is fetched unasked, and note those that went.
+
+    Returns the problems.
+    """
+    # Every account has an inbox, listed or not.
+    listed, problems = {INBOX: ImapFolder(account=account, name=INBOX, fetched=True)}, []
+    try:
+        found = server.folders()
+    except Declined as error:
+        ImapFolder.objects.bulk_create(listed.values(), ignore_conflicts=True)
+        return [str(error)]
+    for name, separator, attributes in found:
+        if not name:
+            problems.append("A folder is left out, as its name cannot be read.")
+        elif len(name) > _LONGEST_NAME:
+            problems.append(f"{name[:50]}… is left out: its name is over {_LONGEST_NAME} letters.")
+        else:
             folder = ImapFolder(account=account, name=name, separator=separator)
             folder.role, folder.fetched = _role(folder, attributes), name == INBOX
             listed[name] = folder
@@ -43,6 +57,7 @@ def refresh(account: ImapAccount, server: Server) -> None:
             if not folder.on_server:
                 forget_uids(folder)
     ImapFolder.objects.bulk_create(listed.values(), ignore_conflicts=True)
+    return problems
 
 
 def learn_by_name(folder: ImapFolder) -> bool:

@@ -4,10 +4,14 @@ A mark is a keyword in lower case, or a folder's name after a backslash, which n
 Gmail shows each label as a folder, so a label is a folder's mark too.
 """
 
+import hashlib
 import re
 
 from ...models import Category
 from ...models.imap import ImapAccount
+
+# Dovecot refuses a longer one unless it is configured otherwise.
+_LONGEST_KEYWORD = 50
 
 
 def folder_mark(name: str) -> str:
@@ -22,7 +26,11 @@ def folder_of(mark: str) -> str:
 def keyword(account: ImapAccount, category: Category) -> str:
     # A keyword is an atom: ASCII, with no spaces or brackets.
     slug = category.slug if category.slug.isascii() else category.slug.encode("punycode").decode()
-    return re.sub(r"[^a-z0-9_-]", "_", f"{account.prefix}-{slug}".lower())
+    whole = re.sub(r"[^a-z0-9_-]", "_", f"{account.prefix}-{slug}".lower())
+    if len(whole) <= _LONGEST_KEYWORD:
+        return whole
+    ending = f"-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+    return whole[: _LONGEST_KEYWORD - len(ending)] + ending
 
 
 def meanings(account: ImapAccount) -> dict[str, Category]:

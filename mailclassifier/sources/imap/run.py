@@ -79,8 +79,11 @@ class Run:
         try:
             yield
         except Declined as error:
-            if str(error) not in self.report.problems:
-                self.report.problems.append(str(error))
+            self.problem(str(error))
+
+    def problem(self, text: str) -> None:
+        if text not in self.report.problems:
+            self.report.problems.append(text)
 
     def numbering(self, opened: Opened) -> str:
         return f"{opened.uidvalidity} {self.account.username} {self.account.host}"

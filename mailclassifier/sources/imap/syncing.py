@@ -13,7 +13,7 @@ from django.utils import timezone
 from ...models.imap import INBOX, ImapAccount
 from . import corrections, fetching, listing, surveying, writing
 from .connecting import connect
-from .errors import Busy, ImapError, SignInRefused
+from .errors import Busy, ImapError
 from .run import Paused, Report, Run
 from .server import Server
 
@@ -22,7 +22,6 @@ logger = logging.getLogger(__name__)
 # Well inside the time after which a broker gives a task to a second worker.
 _POLL_SECONDS = 240
 _LONGEST_WAIT = timedelta(hours=1)
-_WAIT_AFTER_REFUSAL = timedelta(minutes=15)
 
 
 def sync(
@@ -73,11 +72,12 @@ def poll(account_id: int) -> bool:
 def try_connection(account: ImapAccount) -> str:
     """Sign in and list the folders, fetching no mail. Says what was found. Raises `ImapError`."""
     with connect(account) as server:
-        listing.refresh(account, server)
+        problems = listing.refresh(account, server)
         server.open(INBOX)
-        messages = len(server.uids())
+        messages = len(server.contents().uids)
     folders = account.folders.filter(on_server=True).count()
-    return f"Signed in. Folders: {folders:,}. Messages in the inbox: {messages:,}."
+    found = f"Signed in. Folders: {folders:,}. Messages in the inbox: {messages:,}."
+    return " ".join([found, *problems])
 
 
 @contextmanager
@@ -95,14 +95,15 @@ def failures_noted(account: ImapAccount) -> Iterator[None]:
 def _note_failure(account: ImapAccount, error: Exception) -> None:
     logger.warning("IMAP account %s: %s", account.pk, error)
     wait = timedelta(minutes=2 ** min(account.failures, 6))
-    if isinstance(error, SignInRefused):
-        wait = max(wait, _WAIT_AFTER_REFUSAL)
+    if isinstance(error, ImapError):
+        wait = max(wait, error.wait)
     due_at = timezone.now() + min(wait, _LONGEST_WAIT)
     _update(account, problem=str(error), failures=account.failures + 1, due_at=due_at)
 
 
 def _read(run: Run, server: Server) -> None:
-    listing.refresh(run.account, server)
+    for problem in listing.refresh(run.account, server):
+        run.problem(problem)
     surveys = []
     # Every folder is surveyed before any is fetched, so that a move is seen as one.
     for folder in listing.in_use(run.account):
@@ -112,7 +113,7 @@ def _read(run: Run, server: Server) -> None:
     for survey in surveys:
         with run.on_its_own():
             fetching.fetch(run, server, survey)
-            corrections.learn_folder(run, survey.folder)
+        corrections.learn_folder(run, survey.folder)
     surveying.forget_superseded(run.account)
 
 

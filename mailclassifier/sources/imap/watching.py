@@ -12,9 +12,9 @@ from django.utils import timezone
 from ...models.imap import INBOX, ImapAccount
 from . import syncing
 from .connecting import connect
-from .errors import Busy, ImapError, SignInRefused
+from .errors import Busy, Declined, ImapError, Interrupted
 from .run import Report
-from .server import Server
+from .server import Opened, Server
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class _Watcher(threading.Thread):
         self.stop = threading.Event()
         self._pk, self._on_sync, self._dry_run = pk, on_sync, dry_run
         self._failures = 0
-        self._was_refused = False
+        self._must_wait = False
 
     def finish(self) -> None:
         self.stop.set()
@@ -68,7 +68,7 @@ class _Watcher(threading.Thread):
         while not self.stop.is_set():
             try:
                 self._connect()
-                pause = LOOK_SECONDS if self._was_refused else 0
+                pause = LOOK_SECONDS if self._must_wait else 0
             except Exception as error:  # Whatever it is, it must not end the watch.
                 if not isinstance(error, ImapError):
                     # Not its text: a database's errors quote the rows.
@@ -81,15 +81,17 @@ class _Watcher(threading.Thread):
 
     def _connect(self) -> None:
         account = ImapAccount.objects.get(pk=self._pk)
-        # Repeating a wrong password can lock an account. Saving it in the admin makes it due.
-        if self._was_refused and account.due_at > timezone.now():
+        # As after a wrong password, or throttling. Saving the account in the admin makes it due.
+        if self._must_wait and account.due_at > timezone.now():
             return
-        self._was_refused = False
+        self._must_wait = False
         try:
             with syncing.failures_noted(account), connect(account) as server:
                 self._serve(account, server)
-        except SignInRefused:
-            self._was_refused = True
+        except ImapError as error:
+            if not error.wait:
+                raise
+            self._must_wait = True
 
     def _serve(self, account: ImapAccount, server: Server) -> None:
         """Returns when asked to stop, or when the connection has to be made anew."""
@@ -98,7 +100,7 @@ class _Watcher(threading.Thread):
             account.refresh_from_db()
             if _destination(account) != signed_in_to:
                 return
-            before = server.open(INBOX)
+            before = _inbox(server)
             try:
                 report = syncing.sync_over(
                     nullcontext(server), account, self._dry_run, self.stop.is_set
@@ -109,20 +111,33 @@ class _Watcher(threading.Thread):
             self._failures = 0
             self._on_sync(account, report)
             # IDLE tells only of what happens after the folder is opened.
-            if server.open(INBOX) == before:
-                self._wait(account, server)
+            if (now := _inbox(server)) == before:
+                self._wait(account, server, idles=now is not None and server.can("IDLE"))
 
-    def _wait(self, account: ImapAccount, server: Server) -> None:
+    def _wait(self, account: ImapAccount, server: Server, idles: bool) -> None:
         """Until the inbox changes, or it is time to look at the other folders and at new tags."""
         while not self.stop.is_set():
-            if server.can("IDLE"):
-                if server.idle(IDLE_SECONDS, self.stop.is_set):
-                    return
+            if idles:
+                try:
+                    if server.idle(IDLE_SECONDS, self.stop.is_set):
+                        return
+                except Interrupted:
+                    raise
+                except Declined:
+                    idles = False
             else:
                 self.stop.wait(IDLE_SECONDS)
             account.refresh_from_db(fields=["due_at"])
             if account.due_at <= timezone.now():
                 return
+
+
+def _inbox(server: Server) -> Opened | None:
+    """None if it cannot be opened. The sync reports that, and reads the other folders."""
+    try:
+        return server.open(INBOX)
+    except Declined:
+        return None
 
 
 def _destination(account: ImapAccount) -> tuple[object, ...]:

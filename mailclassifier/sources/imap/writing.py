@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.db import transaction
@@ -10,7 +11,8 @@ from django.db.models import F, Q, QuerySet
 from ...models import Category
 from ...models.imap import INBOX, ImapAccount, ImapCopy, ImapFolder
 from . import listing, marks
-from .errors import Declined
+from .errors import Declined, Interrupted
+from .isolating import Isolator, summary
 from .run import Run
 from .server import Server, chunks
 from .targets import Targets
@@ -68,16 +70,55 @@ class _Writer:
         is_open = False
         for category, mark in self._marks.items():
             waiting = self._waiting(folder, category, mark)
-            for uids in chunks(set(filter(None, waiting.values_list("uid", flat=True)))):
-                self._run.step()
+            if uids := set(filter(None, waiting.values_list("uid", flat=True))):
                 if not is_open:
                     self._open(folder)
                     is_open = True
-                copies = list(waiting.filter(uid__in=uids))
-                for write, some in self._plan(folder, category, copies).items():
-                    if not self._run.report.dry_run:
-                        self._perform(folder, write, some)
+                with self._run.on_its_own():
+                    self._write_category(folder, category, waiting, uids)
+
+    def _write_category(
+        self, folder: ImapFolder, category: Category, waiting: QuerySet[ImapCopy], uids: set[int]
+    ) -> None:
+        reading, writing = Isolator(self._run, self._server), Isolator(self._run, self._server)
+        for chunk in chunks(uids, self._server.most_uids):
+            self._run.step()
+            copies = list(waiting.filter(uid__in=chunk))
+            if not self._run.report.dry_run:
+                now = reading.flags(chunk)
+                # The others have just been changed by the user. The next sync reads that first.
+                copies = [c for c in copies if c.uid in now and now[c.uid].marks == set(c.marks)]
+            for write, some in self._plan(folder, category, copies).items():
+                if self._run.report.dry_run:
                     self._run.report.writes[write.describe(folder)] += len(some)
+                else:
+                    self._write(folder, write, some, writing)
+            if reading.has_given_up or writing.has_given_up:
+                break
+        if failed := reading.failed | writing.failed:
+            self._run.problem(summary(f"write {category} to", folder, failed))
+
+    def _write(
+        self, folder: ImapFolder, write: _Write, copies: list[ImapCopy], isolator: Isolator
+    ) -> None:
+        target = self._targets.ready(write.category) if marks.folder_of(write.mark) else None
+        by_uid = {copy.uid or 0: copy for copy in copies}
+        in_doubt: dict[int, Interrupted] = {}
+
+        def perform(uids: list[int]) -> Iterator[tuple[int, None]]:
+            if uids[0] in in_doubt:
+                raise in_doubt[uids[0]]
+            try:
+                self._perform(folder, write, [by_uid[uid] for uid in uids], target)
+            except Interrupted as error:
+                # Unlike a tag or a MOVE, a COPY does harm if it is repeated.
+                if write.moves and not self._server.can("MOVE"):
+                    in_doubt.update(dict.fromkeys(uids, error))
+                raise
+            yield from dict.fromkeys(uids).items()
+
+        for done in isolator.attempt(perform, sorted(by_uid)):
+            self._run.report.writes[write.describe(folder)] += len(done)
 
     def _waiting(self, folder: ImapFolder, category: Category, mark: str) -> QuerySet[ImapCopy]:
         return folder.copies.filter(
@@ -99,18 +140,12 @@ class _Writer:
     ) -> dict[_Write, list[ImapCopy]]:
         mark, here = self._marks[category], marks.folder_mark(folder.name)
         meanings = marks.meanings(self._run.account)
-        now = {copy.uid or 0: set(copy.marks) for copy in copies}
-        if not self._run.report.dry_run:
-            now = self._server.marks(list(now))
         same = self._copies.filter(fingerprint__in=[copy.fingerprint for copy in copies])
         filed = same.exclude(uid=None).filter(folder__category=category)
         already_filed = set(filed.values_list("fingerprint", flat=True)) if self._moves else set()
         plan, settled = defaultdict(list), []
         for copy in copies:
             has = set(copy.marks)
-            if now.get(copy.uid or 0) != has:
-                # The user has just changed it. The next sync reads that first.
-                continue
             # Gmail cannot take off the label whose folder is open, except by a move.
             moves = self._moves or (self._server.is_gmail and here in copy.written)
             stale = _stale(copy, category, meanings) - {mark, here}
@@ -129,8 +164,9 @@ class _Writer:
         labelled = same.filter(fingerprint=copy.fingerprint, email__label__isnull=False)
         return labelled.count() == 1
 
-    def _perform(self, folder: ImapFolder, write: _Write, copies: list[ImapCopy]) -> None:
-        target = self._targets.ready(write.category) if marks.folder_of(write.mark) else None
+    def _perform(
+        self, folder: ImapFolder, write: _Write, copies: list[ImapCopy], target: ImapFolder | None
+    ) -> None:
         uids, pks = [copy.uid or 0 for copy in copies], {copy.pk for copy in copies}
         rows = list(self._copies.filter(fingerprint__in=[copy.fingerprint for copy in copies]))
         # Noted first, so that the write is known for ours even if this process dies.

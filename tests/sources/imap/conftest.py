@@ -1,6 +1,7 @@
 import pytest
 
 from ...dovecot import Dovecot
+from ...imap_proxy import Proxy
 from .people import Person
 
 
@@ -22,6 +23,14 @@ def plain_dovecot():
 def robin(dovecot, mailbox):
     with Person(dovecot, mailbox) as person:
         yield person
+
+
+@pytest.fixture
+def proxy(robin):
+    """Between the app and Robin's account. Robin's own mail program goes direct."""
+    with Proxy(robin.dovecot) as proxy:
+        robin.configure(port=proxy.port)
+        yield proxy
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
-from imapclient import IMAPClient
 
 from mailclassifier.models.imap import ImapAccount
 from mailclassifier.sources.imap import connecting, secrets, syncing
@@ -112,11 +111,11 @@ def test_a_password_outside_ascii(robin):
     assert robin.sync().finished
 
 
-def test_a_server_without_sasl_is_sent_login(old_robin, monkeypatch, caplog):
-    monkeypatch.setattr(IMAPClient, "has_capability", lambda self, name: False)
+def test_a_server_without_sasl_is_sent_login(robin, proxy, caplog):
+    proxy.provider.lacks = (b"AUTH=PLAIN",)
     with caplog.at_level(logging.DEBUG):
-        assert old_robin.sync().finished
-    assert "Logged in as" in caplog.text
+        assert robin.sync().finished
+    assert f'LOGIN "{robin.username}" "{PASSWORD}"'.encode() in proxy.commands
     assert PASSWORD not in caplog.text
 
 

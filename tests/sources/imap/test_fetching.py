@@ -1,7 +1,6 @@
 import logging
 
 import pytest
-from imapclient import IMAPClient
 
 from mailclassifier import api
 from mailclassifier.engine import limits
@@ -76,15 +75,6 @@ def test_a_first_sync_goes_in_batches_and_resumes(
     assert causes == dict.fromkeys("ABCDE", "imported") | {"F": "received"}
 
 
-def test_a_large_folder_is_searched_in_ranges(robin, monkeypatch):
-    monkeypatch.setattr(server, "_UIDS_A_SEARCH", 2)
-    monkeypatch.setattr(server, "_UIDS_A_COMMAND", 3)
-    robin.append(*(mail.message(name) for name in "ABCDEFGH"))
-    robin.move("C", "INBOX", "Elsewhere")
-    robin.sync()
-    assert robin.subjects() == list("ABDEFGH")
-
-
 def test_a_new_uidvalidity_loses_and_doubles_nothing(
     anyone, tagged, django_capture_on_commit_callbacks
 ):
@@ -147,23 +137,6 @@ def test_mail_over_a_limit_is_listed_and_never_downloaded(robin, monkeypatch, do
     assert not ImapRefusal.objects.exists()
 
 
-def test_a_message_that_the_server_withholds_blocks_nothing(robin, monkeypatch):
-    fetch = IMAPClient.fetch
-
-    def fail_on_the_second(self, uids, items):
-        if 2 in uids and "BODY.PEEK[]" in items:
-            raise IMAPClient.Error("fetch failed: The requested item could not be converted.")
-        return fetch(self, uids, items)
-
-    robin.append(*(mail.message(name) for name in "ABC"))
-    with monkeypatch.context() as patch:
-        patch.setattr(IMAPClient, "fetch", fail_on_the_second)
-        assert "from UID 2" in syncing.sync(robin.account).problems[0]
-    assert robin.subjects() == ["A", "C"]
-    robin.sync()
-    assert robin.subjects() == ["A", "B", "C"]
-
-
 def test_only_the_inbox_is_fetched_unasked_and_roles_come_from_attributes(robin):
     for folder in ("Lähetetyt", "Roskaposti", "Kaikki", "Drafts", 'Työ "2" & muut', "2024"):
         robin.append(mail.message("Elsewhere"), folder=folder)
@@ -181,14 +154,6 @@ def test_only_the_inbox_is_fetched_unasked_and_roles_come_from_attributes(robin)
     robin.map('Työ "2" & muut')
     robin.sync()
     assert robin.subjects() == ["Elsewhere"]
-
-
-def test_a_misspelt_folder_name_blocks_nothing(robin, monkeypatch):
-    read = IMAPClient._proc_folder_list
-    odd = [b'() "/" "%s"' % name for name in (b"R&D", b"&AAA-", b"&2AA-", b"Ty\xc3\xb6")]
-    monkeypatch.setattr(IMAPClient, "_proc_folder_list", lambda self, rows: read(self, rows + odd))
-    robin.sync()
-    assert robin.account.folders.get().name == "INBOX"
 
 
 def test_a_folder_that_goes_and_comes_back_keeps_its_category(robin):

@@ -1,47 +1,75 @@
-"""Gmail's labels, acted out on Dovecot: a label is a copy of the message in that folder."""
+"""Gmail's labels on the wire, acted out on Dovecot: a label is a copy in that folder."""
+
+import re
 
 import pytest
-from imapclient import IMAPClient
+from imapclient import imap_utf7
 
 from mailclassifier import api
-from mailclassifier.sources.imap.server import Server
+from mailclassifier.models import Category
 
+from ...imap_providers import uid_of
+from ...imap_proxy import Provider, Proxy
 from .people import labels
 
 
+class Gmail(Provider):
+    """X-GM-LABELS as Google documents it. The open folder's own label is left out."""
+
+    adds = (b"X-GM-EXT-1",)
+
+    def __init__(self, user):
+        self.user, self.others = user, b'"\\\\Important"'
+
+    def respond(self, command, ask):
+        text = command.text
+        if opened := re.fullmatch(rb'(?:SELECT|EXAMINE) "(.*)"', text):
+            self.folder = imap_utf7.decode(opened[1])
+        if b"X-GM-LABELS" not in text:
+            return ask(text)
+        if text.startswith(b"UID FETCH"):
+            return [self._labelled(line) for line in ask(text.replace(b" X-GM-LABELS", b""))]
+        change = re.fullmatch(rb'UID STORE [\d,]+ ([+-])X-GM-LABELS\.SILENT \("([ -~]+)"\)', text)
+        label = imap_utf7.decode(change[2])
+        assert label != self.folder
+        for uid in command.uids:
+            subject, folders = self._find(uid)
+            if change[1] == b"+" and label not in folders:
+                ask(b'UID COPY %d "%b"' % (uid, change[2]))
+            elif change[1] == b"-" and label in folders:
+                take_off(self.user, subject, label.removeprefix(self.user.start))
+        return command.answer(b"OK Success")
+
+    def _find(self, uid):
+        user = self.user
+        user.client.select_folder(self.folder, readonly=True)
+        subject = user.client.fetch(uid, ["ENVELOPE"])[uid][b"ENVELOPE"].subject.decode()
+        return subject, {user.name(folder) for folder, other in user.sees() if other == subject}
+
+    def _labelled(self, response):
+        if not (uid := uid_of(response)):
+            return response
+        names = [
+            b"\\Inbox" if name == "INBOX" else b'"%b"' % imap_utf7.encode(name)
+            for name in self._find(uid)[1] - {self.folder}
+        ]
+        return response.replace(b"(", b"(X-GM-LABELS (%b) " % b" ".join([self.others, *names]), 1)
+
+
 @pytest.fixture
-def user(old_robin, monkeypatch):
+def gmail(old_robin):
+    with Proxy(old_robin.dovecot) as proxy:
+        proxy.provider = Gmail(old_robin)
+        yield proxy
+
+
+@pytest.fixture
+def user(old_robin, gmail):
     """Has one message, which write-back has labelled. The server tells of no changes by itself."""
-    user, can = old_robin, Server.can
-
-    def subjects(client, uids):
-        answers = client.fetch(uids, ["ENVELOPE"])
-        return {uid: items[b"ENVELOPE"].subject.decode() for uid, items in answers.items()}
-
-    def get(client, uids):
-        seen = user.sees()
-        return {
-            uid: ["\\Important"]
-            + ["\\Inbox" if f == "INBOX" else user.name(f) for f, s in seen if s == subject]
-            for uid, subject in subjects(client, uids).items()
-        }
-
-    def add(client, uids, names, silent):
-        has = get(client, uids)
-        if lacking := [uid for uid in uids if names[0] not in has[uid]]:
-            client.copy(lacking, names[0])
-
-    def remove(client, uids, names, silent):
-        for subject in subjects(client, uids).values():
-            take_off(user, subject, names[0].removeprefix(user.start))
-
-    monkeypatch.setattr(Server, "can", lambda self, name: name == "X-GM-EXT-1" or can(self, name))
-    for verb, action in {"get": get, "add": add, "remove": remove}.items():
-        monkeypatch.setattr(IMAPClient, f"{verb}_gmail_labels", action)
-    user.configure(write_back="keywords")
-    user.receive("Gas")
-    user.sync()
-    return user
+    old_robin.configure(write_back="keywords", port=gmail.port)
+    old_robin.receive("Gas")
+    old_robin.sync()
+    return old_robin
 
 
 def take_off(user, subject, label):
@@ -62,6 +90,21 @@ def test_a_tag_is_a_label_on_one_message_in_several_folders(user):
     user.tag("Gas", "travel")
     assert shown_in(user) == {"INBOX", "Sorted/Travel"}
     assert labels() == {}
+
+
+def test_a_label_is_sent_quoted_and_in_modified_utf_7(user, gmail):
+    Category.objects.create(slug="work", name="Työ & muut")
+    user.tag("Gas", "work")
+    assert shown_in(user) == {"INBOX", "Sorted/Työ & muut"}
+    assert b'UID STORE 1 +X-GM-LABELS.SILENT ("INBOX.Sorted.Ty&APY- &- muut")' in gmail.commands
+    assert b'UID STORE 1 -X-GM-LABELS.SILENT ("INBOX.Sorted.Billing")' in gmail.commands
+    assert labels() == {}
+
+
+def test_the_users_other_labels_may_have_any_name(user, gmail):
+    gmail.provider.others = b'2024 Bills[old NIL "R&D" "a \\"b\\"" {3}\r\na b'
+    user.tag("Gas", "travel")
+    assert shown_in(user) == {"INBOX", "Sorted/Travel"}
 
 
 def test_relabelling_is_a_correction(user):
