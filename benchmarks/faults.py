@@ -9,7 +9,7 @@ from .harness import print_table
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=200, help="Shared between the databases.")
+    parser.add_argument("--faults", type=int, default=1_000, help="Shared between the databases.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--database", choices=faults.DATABASES, help="Only this one.")
     options = parser.parse_args()

@@ -4,7 +4,7 @@ from ..servers import program
 from . import faults
 
 
-@pytest.mark.parametrize(("database", "kinds"), [("SQLite", 9), ("PostgreSQL", 10)])
+@pytest.mark.parametrize(("database", "kinds"), [("SQLite", 16), ("PostgreSQL", 17)])
 def test_one_of_each_fault_loses_nothing(database, kinds):
     program("redis-server", "redis-server")
     program("ps", "procps")

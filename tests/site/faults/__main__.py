@@ -8,6 +8,7 @@ from pathlib import Path
 import django
 
 from ...dovecot import Dovecot
+from ...imap_proxy import Proxy
 from ...servers import ROOT, Postgres, Redis
 from ..processes import Production
 
@@ -17,6 +18,7 @@ def main(database, faults, seed):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mailclassifier-")))
         postgres = stack.enter_context(Postgres()) if database == "PostgreSQL" else None
         redis, dovecot = stack.enter_context(Redis()), stack.enter_context(Dovecot())
+        proxy = stack.enter_context(Proxy(dovecot))
         url = postgres.url if postgres else f"sqlite:///{folder}/db.sqlite3"
         own = {"DJANGO_SETTINGS_MODULE": f"{__package__}.settings", "PYTHONPATH": str(ROOT)}
         site = stack.enter_context(Production(folder, url, redis.url, **own))
@@ -27,7 +29,7 @@ def main(database, faults, seed):
 
         report = None
         try:
-            report = trial(Scene(site, redis, dovecot, postgres), faults, seed)
+            report = trial(Scene(site, redis, dovecot, proxy, postgres), faults, seed)
         finally:
             if not report or any(report["violations"].values()):
                 print(site.logs(), file=sys.stderr)

@@ -17,7 +17,7 @@ def pending(scene):
     """How many pieces of work are not finished."""
     learners = Learner.objects.exclude(waiting=0, due_at=None, leased_until=None)
     running = TrainingRun.objects.filter(status=TrainingRun.Status.RUNNING)
-    unfetched = scene.offered["imap"] - scene.stored("imap")
+    unfetched = sum(scene.offered[route] - scene.stored(route) for route in ("imap", "provider"))
     return learners.count() + running.count() + RetagJob.objects.count() + unfetched
 
 
@@ -36,6 +36,8 @@ def violations(scene):
         "messages doubled": max(Email.objects.count() - len(scene.messages & stored.keys()), 0),
         "messages not tagged": Email.objects.filter(category=None).count(),
         "messages not searchable": Email.objects.exclude(pk__in=indexed).count(),
+        "IMAP syncs that left out mail which the server gave": scene.syncs_blocked,
+        "IMAP syncs that left out mail and showed no problem": scene.syncs_silent,
         "labels lost or changed": len(scene.labels.items() - labels.items()),
         "labels doubled": Label.objects.count() - len(labels.keys() & scene.labels.keys()),
         "labels not in force": Label.objects.exclude(

@@ -11,12 +11,13 @@ from datetime import timedelta
 from django.utils import timezone
 from redis import Redis
 
-from mailclassifier.models import Category, Learner, ModelVersion, RetagJob, TrainingRun
+from mailclassifier.models import Category, Email, Learner, ModelVersion, RetagJob, TrainingRun
 from mailclassifier.models.imap import ImapAccount
 
 from ...servers import is_listening, wait_for
 from ..processes import PATIENCE
 from ..short_mail import short_message
+from . import provider_faults
 from .scene import MAILBOXES, ask
 from .settings import REPEATED
 
@@ -29,6 +30,10 @@ def start_import(scene):
 
 
 def kill_importer(scene, random):
+    # An import stores its files in order. Were all kept, each run would take longer to get to new
+    # ones. A file that went before it was stored counts as lost.
+    for path in sorted(scene.files.iterdir())[: -2 * _BACKLOG]:
+        path.unlink()
     for raw in scene.backlog("file", _BACKLOG):
         (scene.files / f"{next(scene.numbers):08}.eml").write_bytes(raw)
     return _kill_in_the_middle(scene, random, "file", start_import)
@@ -36,19 +41,25 @@ def kill_importer(scene, random):
 
 def kill_imap_sync(scene, random):
     if raws := scene.backlog("imap", _BACKLOG):
-        with scene.dovecot.client(scene.imap_user) as client:
+        with scene.dovecot.client(scene.account.username) as client:
             client.multiappend("INBOX", raws)
     # As if the last sync's lease had run out. No poll is due, so that this one does the work.
     later = timezone.now() + timedelta(days=1)
-    ask(lambda: ImapAccount.objects.update(leased_until=None, due_at=later))
+    ask(
+        lambda: ImapAccount.objects.filter(pk=scene.account.pk).update(
+            leased_until=None, due_at=later
+        )
+    )
     return _kill_in_the_middle(
         scene, random, "imap", lambda scene: scene.site.start_command("mail_sync")
     )
 
 
 def _kill_in_the_middle(scene, random, route, start):
-    before, process = scene.stored(route), start(scene)
-    wait_for(lambda: not process.is_running or scene.stored(route) > before, PATIENCE)
+    latest = ask(Email.objects.order_by("-pk").values_list("pk", flat=True).first)
+    new = Email.objects.filter(pk__gt=latest, message_id__contains=f"{route}-")
+    process = start(scene)
+    wait_for(lambda: not process.is_running or ask(new.exists), PATIENCE)
     time.sleep(random.uniform(0, 0.06))
     return process.kill()
 
@@ -195,4 +206,5 @@ FAULTS = {
     flush_redis: ("Redis", 6),
     restart_postgresql: ("PostgreSQL", 3),
     ingest_from_several_processes: ("ingest", 7),
+    **{fault: ("provider", weight) for fault, weight in provider_faults.WEIGHTS.items()},
 }

@@ -43,8 +43,10 @@ def ask(query):
 
 
 class Scene:
-    def __init__(self, site, redis, dovecot, postgres):
+    def __init__(self, site, redis, dovecot, proxy, postgres):
         self.site, self.redis, self.dovecot, self.postgres = site, redis, dovecot, postgres
+        self.proxy = proxy
+        self.syncs_blocked = self.syncs_silent = 0
         self.lmtp_port, self.files = free_port(), site.folder / "files"
         self.numbers = itertools.count()
         # The ledger. Messages are (mailbox, bytes), and labels are categories by email key.
@@ -63,19 +65,24 @@ class Scene:
         self.rule = Rule.objects.create(
             kind="sender", value=RULED_SENDER, category=Category.objects.get(slug="travel")
         )
-        self.imap_user = self.dovecot.new_username()
-        self.account = ImapAccount.objects.create(
-            mailbox=Mailbox.objects.get(slug=MAILBOXES[0]),
-            host="127.0.0.1",
-            port=self.dovecot.port,
-            security=ImapAccount.Security.NONE,
-            username=self.imap_user,
-            secrets=secrets.seal(password=PASSWORD),
-            poll_minutes=1_000,
-        )
+        self.account = self._account(self.dovecot.port)
+        # Off, so that until the end only its provider's faults sync it.
+        self.provided = self._account(self.proxy.port, enabled=False)
         self.site.serve()
         lmtp = self.site.start_command("mail_lmtp", "--port", str(self.lmtp_port))
         lmtp.wait_until(lambda: is_listening(self.lmtp_port))
+
+    def _account(self, port, **fields):
+        return ImapAccount.objects.create(
+            mailbox=Mailbox.objects.get(slug=MAILBOXES[0]),
+            host="127.0.0.1",
+            port=port,
+            security=ImapAccount.Security.NONE,
+            username=self.dovecot.new_username(),
+            secrets=secrets.seal(password=PASSWORD),
+            poll_minutes=1_000,
+            **fields,
+        )
 
     def _fill(self, slug, reader):
         """A mailbox with a released model, and a token for it."""
@@ -93,7 +100,9 @@ class Scene:
 
     def backlog(self, route, size):
         """New messages for files or IMAP, enough that `size` of them are waiting to be stored."""
-        count = size - self.offered[route] + self.stored(route)
+        return self.offer(route, size - self.offered[route] + self.stored(route))
+
+    def offer(self, route, count):
         raws = [short_message(next(self.numbers), route) for _ in range(count)]
         self.offered[route] += len(raws)
         self.messages.update((MAILBOXES[0], raw) for raw in raws)

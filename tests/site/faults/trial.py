@@ -14,6 +14,7 @@ from django.utils import timezone
 from mailclassifier.models import TrainingRun
 from mailclassifier.models.imap import ImapAccount
 
+from ...imap_proxy import Provider
 from ...servers import wait_for
 from ..processes import PATIENCE
 from ..short_mail import TELLTALE, category_of, short_message
@@ -21,7 +22,8 @@ from . import audit, injections
 from .scene import MAILBOXES, ask
 from .settings import REPEATED, try_the_broker_again_sooner
 
-_AT_ONCE = 4
+# How far a target may be ahead of the slowest, in faults of the whole plan.
+_LEAD = 50
 _TRIES = 10
 _PAGES = ("", "?category=billing", f"?q={TELLTALE}", "?q=is:unsure")
 
@@ -35,8 +37,10 @@ def trial(scene, count, seed):
             users.submit(_repeat, act, scene, Random(f"{seed} {act.__name__}"), stop)
             for act in (_deliver, _post_and_label, _browse)
         ]
+        started = time.monotonic()
         try:
             faults = _inject(scene, count, Random(seed))
+            seconds = round(time.monotonic() - started)
         finally:
             stop.set()
     for user in traffic:
@@ -45,12 +49,14 @@ def trial(scene, count, seed):
     if scene.offered["file"]:
         importer = injections.start_import(scene)
         assert importer.popen.wait() == 0, importer.output
-    ask(lambda: ImapAccount.objects.update(leased_until=None, due_at=timezone.now()))
+    scene.proxy.provider = Provider()
+    ask(lambda: ImapAccount.objects.update(enabled=True, leased_until=None, due_at=timezone.now()))
     timings = _without_redis(scene)
     with suppress(AssertionError):  # The audit reports what is left.
         wait_for(lambda: injections.pass_time() or not audit.pending(scene), PATIENCE)
     violations = audit.violations(scene)
     work = {
+        "seconds of faults": seconds,
         "messages acknowledged": len(scene.messages),
         "messages labelled": len(scene.labels),
         "training runs on record": TrainingRun.objects.count(),
@@ -67,19 +73,34 @@ def _inject(scene, count, random):
     kinds = list(weights)
     plan = random.sample(kinds, len(kinds)) + random.choices(kinds, weights.values(), k=count)
     del plan[count:]
-    turns = defaultdict(threading.Lock)
+    # A thread for each target, so that no fault holds a place while it waits for its turn.
+    turns = defaultdict(list)
+    for fault in plan:
+        turns[injections.FAULTS[fault][0]].append((fault, Random(random.random())))
+    # Each target keeps near the others, or the quick ones would be over while the rest went on.
+    progress, moved = dict.fromkeys(turns, 0.0), threading.Condition()
 
-    def inject(fault, random, turn):
-        with turn:
-            time.sleep(random.uniform(0, 0.3))
-            struck = any(fault(scene, random) for _ in range(_TRIES))
-        assert struck, f"{fault.__name__} never struck"
-        return fault.__name__.replace("_", " ")
+    def inject(target):
+        try:
+            for done, (fault, random) in enumerate(turns[target], 1):
+                with moved:
+                    moved.wait_for(lambda: progress[target] <= min(progress.values()) + lead)
+                time.sleep(random.uniform(0, 0.3))
+                struck = any(fault(scene, random) for _ in range(_TRIES))
+                assert struck, f"{fault.__name__} never struck"
+                advance(target, done / len(turns[target]))
+        finally:
+            advance(target, 1)
 
-    with ThreadPoolExecutor(_AT_ONCE) as threads:
-        randoms = [Random(random.random()) for _ in plan]
-        locks = [turns[injections.FAULTS[fault][0]] for fault in plan]
-        return Counter(threads.map(inject, plan, randoms, locks))
+    def advance(target, share):
+        with moved:
+            progress[target] = share
+            moved.notify_all()
+
+    lead = _LEAD / count
+    with ThreadPoolExecutor(len(turns)) as threads:
+        list(threads.map(inject, turns))
+    return Counter(fault.__name__.replace("_", " ") for fault in plan)
 
 
 def _repeat(act, scene, random, stop):
