@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.views.decorators.debug import sensitive_variables
 
 from ... import extras
+from ...engine.parsing import one_line
 from ...models.imap import ImapAccount
 from . import oauth, secrets
 from .connection import Connection, describe, failure
@@ -134,7 +135,7 @@ def _present(connection: Connection, secret: str, login: Callable[..., Any], *gi
     try:
         connection.call("sign in", login, *given)
     except ImapError as error:
-        error.args = (str(error).replace(secret, "…"),)
+        error.args = (str(error).replace(one_line(secret) or secret, "…"),)
         # UNAVAILABLE is RFC 5530's code for a fault on the server's side.
         is_refusal = isinstance(error, Declined) and not isinstance(error, Interrupted)
         if is_refusal and "[UNAVAILABLE]" not in str(error):

@@ -68,6 +68,14 @@ def test_a_wrong_password_is_tried_once(robin, proxy):
     assert proxy.count(b"LOGIN") + proxy.count(b"AUTHENTICATE") == 1
 
 
+def test_a_password_that_the_server_repeats_is_not_shown(robin, proxy):
+    proxy.provider = Refusing(rb"^(LOGIN|AUTH)", b"BAD Cannot read two  spaces.")
+    robin.configure(secrets=secrets.seal(password="two  spaces"))
+    with pytest.raises(SignInRefused):
+        robin.sync()
+    assert robin.account.problem == "Could not sign in: Cannot read …."
+
+
 def test_login_is_not_sent_where_it_is_disabled(robin, proxy):
     proxy.provider.adds = (b"LOGINDISABLED",)
     assert robin.sync().finished

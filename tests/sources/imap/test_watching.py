@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 from contextlib import contextmanager
 from io import StringIO
 
@@ -16,6 +17,8 @@ from mailclassifier.sources.imap.server import Server
 
 from ... import mail
 from ...dovecot import PASSWORD
+from ...imap_providers import THROTTLED, Refusing
+from ...imap_proxy import Provider
 from ...servers import wait_for
 from .people import labels
 
@@ -100,6 +103,32 @@ def test_a_server_without_idle_is_polled(old_robin, idles, monkeypatch):
         old_robin.configure(due_at=timezone.now())
         assert wait_for(old_robin.subjects) == ["A"]
     assert not idles
+
+
+@pytest.mark.parametrize("refused", [rb"^IDLE", rb'^EXAMINE "INBOX"'])
+def test_it_polls_where_it_cannot_idle(robin, proxy, idles, monkeypatch, refused):
+    monkeypatch.setattr(watching, "IDLE_SECONDS", 0.01)
+    robin.map("Work")
+    proxy.provider = Refusing(refused)
+    with watched():
+        wait_for(lambda: ImapAccount.objects.get().synced_at)
+        robin.append(mail.message("A"), folder="Work")
+        robin.configure(due_at=timezone.now())
+        assert wait_for(robin.subjects) == ["A"]
+    assert proxy.count(b"LOGIN") == 2
+
+
+def test_it_rests_while_it_is_throttled(robin, proxy, idles):
+    proxy.provider = Refusing(rb"PEEK", THROTTLED)
+    robin.append(mail.message("A"))
+    with watched():
+        wait_for(lambda: ImapAccount.objects.get().problem)
+        proxy.provider = Provider()
+        # Longer than the first pause after any other failure.
+        time.sleep(1.5)
+        assert proxy.count(b"LOGIN") == 1
+        robin.configure(due_at=timezone.now())
+        assert wait_for(robin.subjects) == ["A"]
 
 
 def test_it_follows_accounts_being_switched_on_and_mended(robin, idles):
