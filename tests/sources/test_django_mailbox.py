@@ -104,6 +104,13 @@ CHANGED_BY_STORING = {
     + b"Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\nSee this\r\n--b\r\n"
     + b"Content-Type: message/rfc822\r\nContent-Disposition: attachment\r\n\r\n"
     + b"Subject:  %b\r\n\r\nHi\r\n--b--\r\n" % (b"long " * 40),
+    "bounce": HEAD
+    + b"Content-Type: multipart/report; boundary=b\r\n\r\n--b\r\n\r\nFailed \xe9\r\n--b\r\n"
+    + b"Content-Type: message/delivery-status\r\n\r\nReporting-MTA: a\r\n\r\nAction: failed\r\n"
+    + b"\r\n--b\r\nContent-Type: message/rfc822\r\n\r\nSubject: Hi\r\n\r\nHi \xe9\r\n--b--\r\n",
+    "8-bit file name": HEAD
+    + b"Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\nSee \xe9\r\n--b\r\n"
+    + b'Content-Type: application/pdf; name="Gr\xc3\xbc\xc3\x9fe.pdf"\r\n\r\nx\r\n--b--\r\n',
     "attachment": mail.message(files=[("a.pdf", "application/pdf", bytes(range(256)))]),
 }
 
@@ -137,3 +144,40 @@ def test_stored_alerts_with_no_id_are_told_apart_by_their_delivery(theirs, setti
     receive(theirs, alert.replace(b"3 Mar", b"9 Mar"))
     assert [import_stored().duplicates for _ in range(2)] == [1, 2]
     assert Email.objects.count() == 2
+
+
+def report(subject="Report", body="Attached", name="a.csv", content=b"1", **headers):
+    files = [(name, "application/octet-stream", content)]
+    date = "Tue, 3 Mar 2026 10:00:00 +0000"
+    return mail.message(subject, body, files=files, Message_ID=None, Date=date, **headers)
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("content", [b"1", b"2"]),
+        ("name", ["east.csv", "west.csv"]),
+        ("body", ["Balance: 5.00", "Balance: -5.00"]),
+        ("body", ["Включено", "Выключено"]),
+        ("subject", ["Включено", "Выключено"]),
+        ("Cc", ["a@example.org", "b@example.org"]),
+    ],
+)
+def test_stored_mail_that_differs_in_one_thing_is_taken(theirs, settings, field, values):
+    from mailclassifier.sources.django_mailbox import import_stored
+
+    receive(theirs, report(**{field: values[0]}))
+    settings.MAILCLASSIFIER = {}
+    receive(theirs, report(**{field: values[1]}))
+    assert [import_stored().duplicates for _ in range(2)] == [1, 2]
+    assert Email.objects.count() == 2
+
+
+def test_deleted_mail_is_not_taken_again(theirs):
+    from mailclassifier.sources.django_mailbox import import_stored
+
+    for name, raw in CHANGED_BY_STORING.items():
+        receive(theirs, raw.replace(b"<1@", b"<%b@" % name.encode().hex().encode()))
+    Email.objects.all().delete()
+    assert import_stored().deleted_before == len(CHANGED_BY_STORING)
+    assert not Email.objects.exists()
