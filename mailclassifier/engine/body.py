@@ -23,7 +23,11 @@ _HTML_START = re.compile(
     r"(?is)(?:\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:(?P<page>!doctype\s+html|html|head|body|meta)"
     r"|div|table|p|center|style|font|span|h[1-6])[\s>]"
 )
-_PASTED_PICTURE = re.compile(rb"data:image/[\w.+-]{1,40};base64,[\w+/=%\r\n]{1000,}")
+# Fonts and other files are pasted in the same way. A line of the data may be indented.
+_PASTED_PICTURE = re.compile(
+    rb"""(?i:data:[^:,"'<>]{0,200}?;base64), ?(?=[\w+/=%\s]{1000})"""
+    rb"(?:[\w+/=%]++|[\r\n]\s*+)++"
+)
 # Tagging reads no further into plain text.
 _OPENING_BYTES = 6_000
 
@@ -138,7 +142,7 @@ def _decode(
 def _without_pictures(content: bytes, pasted: dict[str, str]) -> bytes:
     def set_aside(picture: re.Match[bytes]) -> bytes:
         content_id = f"pasted-{len(pasted)}.invalid"
-        pasted[content_id] = "".join(picture[0].decode().split())
+        pasted[content_id] = "".join(picture[0].decode("ascii", "ignore").split())
         return f"cid:{content_id}".encode()
 
     return _PASTED_PICTURE.sub(set_aside, content)

@@ -99,7 +99,7 @@ class _Images:
             return None
         if image and _IMAGE_TYPE.fullmatch(image.content_type):
             url = f"data:{image.content_type};base64,{base64.b64encode(image.content).decode()}"
-        elif not (url := self._pasted.get(content_id, "")):
+        elif (url := self._pasted.get(content_id, ""))[:11].lower() != "data:image/":
             return None
         self._room -= len(url)
         return url

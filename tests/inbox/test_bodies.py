@@ -66,3 +66,26 @@ def test_a_download_keeps_its_name(client, mailbox, member, given, saved):
 def test_plain_text_is_shown_when_the_html_has_nothing_to_see(client, mailbox, member, page):
     email = api.ingest(mail.message(body="Noon suits me.", html=page), mailbox)
     assert texts(client.get(email.get_absolute_url()), ".mc-text") == ["Noon suits me."]
+
+
+DATA = base64.encodebytes(bytes(range(256)) * 4_000).decode()
+
+
+@pytest.mark.parametrize(
+    ("address", "is_picture"),
+    [
+        (f"DATA:IMAGE/PNG;BASE64,{DATA}", True),
+        (f"data:image/png;name=a.png;base64, {DATA}", True),
+        ("data:image/png;charset=utf-8;base64," + DATA.replace("\n", "\n  "), True),
+        (f"data:font/woff2;base64,{DATA}", False),
+        (f"data:text/html;base64,{DATA}", False),
+        (f"data:;base64,{DATA}", False),
+    ],
+    ids=["capitals", "named", "indented", "font", "page", "untyped"],
+)
+def test_nothing_that_is_pasted_hides_the_text(client, mailbox, member, address, is_picture):
+    email = api.ingest(mail.message(html=f'<img src="{address}"><p>Total 58.20</p>'), mailbox)
+    frame = html(client.get(url("body", email.pk)))
+    assert frame.css_first("p").text() == "Total 58.20"
+    shown = frame.css_first("img").attributes.get("src")
+    assert shown == ("".join(address.split()) if is_picture else None)
