@@ -6,6 +6,7 @@ are taken from the message as it was sent, never from what is unwrapped or repai
 
 import hashlib
 import re
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from fast_mail_parser import walk
@@ -36,6 +37,20 @@ def fingerprint(tree: MimeTree | None, sender: str, subject: str) -> str:
                 digest.update(b"%d:" % len(content))
                 digest.update(content)
     return digest.hexdigest()
+
+
+def says_nothing_of_when(headers: Mapping[str, Sequence[str]]) -> bool:
+    """Whether a message that is sent again, on another day, is the same to the byte."""
+    return not (
+        headers.get("date", ("",))[0].strip()
+        or headers.get("message-id", ("",))[0].strip("<> ")
+        or first_dated(headers.get("received", ()))[1]
+    )
+
+
+def of_repeat(first: str, occasion: str) -> str:
+    """For a later delivery of such a message, from the first one's fingerprint."""
+    return hashlib.sha256(f"{first} {occasion}".encode()).hexdigest()
 
 
 def _delivery(tree: MimeTree, sender: str, date: str) -> tuple[object, ...]:

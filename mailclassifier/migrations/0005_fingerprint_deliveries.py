@@ -1,3 +1,5 @@
+from datetime import UTC
+
 from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -24,6 +26,38 @@ def fingerprint_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> No
             copies.filter(mailbox_id=mailbox, fingerprint=before).update(fingerprint=after)
 
 
+def read_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """0.1.0 misread some mail, such as digests, which searches then missed."""
+    from ..engine.limits import MessageRefused
+    from ..engine.parsing import parse
+    from ..services.ingest import list_line
+    from ..services.search import stored_words
+
+    emails, originals, texts = (
+        apps.get_model("mailclassifier", name).objects.using(schema_editor.connection.alias)
+        for name in ("Email", "RawMessage", "SearchText")
+    )
+    fields = ("subject", "sender", "sender_name", "snippet", "date", "attachment_count")
+    after = 0
+    while batch := list(emails.filter(pk__gt=after).order_by("pk")[:20]):
+        keys = [email.pk for email in batch]
+        raws = dict(originals.filter(pk__in=keys).values_list("pk", "content"))
+        indexed = dict(texts.filter(pk__in=keys).values_list("pk", "words"))
+        for email in batch:
+            try:
+                parsed = parse(bytes(raws.get(email.pk, b"")))
+            except MessageRefused:
+                continue
+            line = list_line(parsed, email.stored_at.astimezone(UTC))
+            if line["date"] == email.stored_at:
+                line["date"] = email.date
+            if new := {name: line[name] for name in fields if line[name] != getattr(email, name)}:
+                emails.filter(pk=email.pk).update(**new)
+            if (words := stored_words(parsed)) != indexed.get(email.pk):
+                texts.filter(pk=email.pk).update(words=words)
+        after = keys[-1]
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("mailclassifier", "0004_chosen_owners"),
@@ -31,4 +65,5 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunPython(fingerprint_again, migrations.RunPython.noop),
+        migrations.RunPython(read_again, migrations.RunPython.noop),
     ]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from ..engine.fingerprint import of_repeat, says_nothing_of_when
 from ..engine.limits import MessageRefused
 from ..engine.parsing import ParsedEmail, one_line, parse
 from ..models import Category, DeletedMessage, Email, Label, Mailbox, RawMessage
@@ -21,6 +22,7 @@ from .tagging import Tagger
 _EARLIEST_DATE = datetime(1971, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(days=1)
 _TRIES = 5
+_RETRY_WINDOW = timedelta(hours=1)
 # The rough text has a space wherever the HTML had a tag.
 _LOOSE_MARK = re.compile(r" (?=[,.)](?: |$))")
 
@@ -33,6 +35,10 @@ class Incoming(NamedTuple):
     filed_how: Label.Source = Label.Source.FOLDER
     # For sources that are read again and again. Mail that is sent or uploaded anew is stored.
     unless_deleted: bool = False
+    # For a message that does not say when it was sent: whether it is being delivered at this
+    # moment or, if it is a repeat of one earlier in its file, when the file says that it came.
+    is_delivery: bool = False
+    repeated_at: str = ""
 
 
 class DeletedBefore(MessageRefused):
@@ -62,7 +68,7 @@ def open_mailbox(slug: str) -> Mailbox:
 
 
 def ingest(raw: bytes, mailbox: Mailbox | str, authserv_ids: Iterable[str] | None = None) -> Email:
-    [result] = ingest_many([Incoming(raw)], mailbox, "received", authserv_ids)
+    [result] = ingest_many([Incoming(raw, is_delivery=True)], mailbox, "received", authserv_ids)
     if isinstance(result, MessageRefused):
         raise result
     return result.email
@@ -88,7 +94,7 @@ def ingest_many(
     for message in messages:
         try:
             parsed = parse(message.raw, policy)
-            read.append(_Arrival(message, parsed, parsed.fingerprint()))
+            read.append(_Arrival(message, parsed, _fingerprint(message, parsed, tagger.mailbox)))
         except MessageRefused as refusal:
             read.append(refusal)
     read = _without_deleted(read, tagger.mailbox)
@@ -103,6 +109,22 @@ def ingest_many(
                 raise
             tagger = taggers.current(tagger.mailbox)
     return [next(stored) if isinstance(item, _Arrival) else item for item in read]
+
+
+def _fingerprint(message: Incoming, parsed: ParsedEmail, mailbox: Mailbox) -> str:
+    first = parsed.fingerprint()
+    if not says_nothing_of_when(parsed.headers):
+        return first
+    if not message.is_delivery:
+        return of_repeat(first, message.repeated_at) if message.repeated_at else first
+    # Only the clock tells a retry from a repeat. Keyed by the hour, two tries at once collide.
+    now = timezone.now()
+    hour = int(now.timestamp() // _RETRY_WINDOW.total_seconds())
+    earlier, latest = (of_repeat(first, str(number)) for number in (hour - 1, hour))
+    copies = mailbox.emails.filter(fingerprint__in=[first, earlier, latest])
+    stored_at = dict(copies.values_list("fingerprint", "stored_at"))
+    recent = (key for key, then in stored_at.items() if now - then < _RETRY_WINDOW)
+    return next(recent, latest if first in stored_at else first)
 
 
 def _without_deleted(
@@ -138,7 +160,7 @@ def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: st
     )
     category_named = cache(partial(categories.named, mailbox))
     results, new, new_labels = [], [], []
-    for (raw, filed_in, filed_how, _), parsed, fingerprint in arrivals:
+    for (raw, filed_in, filed_how, *_), parsed, fingerprint in arrivals:
         is_new = fingerprint not in emails
         if is_new:
             emails[fingerprint] = _describe(parsed, mailbox, fingerprint)
@@ -168,24 +190,31 @@ def _is_possible(date: datetime, now: datetime) -> bool:
 
 
 def _describe(parsed: ParsedEmail, mailbox: Mailbox, fingerprint: str) -> Email:
-    now, date = datetime.now(UTC), parsed.date
-    if not (date and _is_possible(date, now)):
-        date = parsed.received
-    if not (date and _is_possible(date, now)):
-        date = now
     return Email(
         mailbox=mailbox,
         fingerprint=fingerprint,
         message_id=parsed.message_id,
-        subject=parsed.subject,
-        sender=parsed.sender[:254],
-        sender_name=parsed.sender_name[:254],
         list_id=parsed.list_id[:254],
-        snippet=_LOOSE_MARK.sub("", one_line(parsed.body.rough_text.lstrip()))[:200],
-        date=date if settings.USE_TZ else timezone.make_naive(date),
         size=parsed.size,
-        attachment_count=len(parsed.attachments),
         dkim=parsed.dkim.value,
         dkim_aligned=parsed.dkim_aligned,
+        **list_line(parsed, datetime.now(UTC)),
         damage=parsed.damage,
     )
+
+
+def list_line(parsed: ParsedEmail, now: datetime) -> dict[str, Any]:
+    """The fields that the inbox's list shows of a message that is stored at this time."""
+    date = parsed.date
+    if not (date and _is_possible(date, now)):
+        date = parsed.received
+    if not (date and _is_possible(date, now)):
+        date = now
+    return {
+        "subject": parsed.subject,
+        "sender": parsed.sender[:254],
+        "sender_name": parsed.sender_name[:254],
+        "snippet": _LOOSE_MARK.sub("", one_line(parsed.body.rough_text.lstrip()))[:200],
+        "date": date if settings.USE_TZ else timezone.make_naive(date),
+        "attachment_count": len(parsed.attachments),
+    }

@@ -23,7 +23,7 @@ _FIELD_BREAK = " | "
 
 def index(pairs: Sequence[tuple[Email, ParsedEmail]]) -> None:
     """Make newly stored messages searchable. Call it in the transaction that stores them."""
-    words = [(email.pk, _stored_words(parsed)) for email, parsed in pairs]
+    words = [(email.pk, stored_words(parsed)) for email, parsed in pairs]
     rows.insert(SearchText, ["email_id", "words"], words)
     search_index.refresh_statistics(email for email, _ in pairs)
 
@@ -44,7 +44,7 @@ def search(emails: QuerySet[Email], query: str) -> QuerySet[Email]:
     return emails
 
 
-def _stored_words(parsed: ParsedEmail) -> str:
+def stored_words(parsed: ParsedEmail) -> str:
     marked = {
         "from": words_of(f"{parsed.sender_name} {parsed.sender}"),
         "subject": words_of(parsed.subject),

@@ -37,6 +37,7 @@ class Found(NamedTuple):
     source: str
     folder: tuple[str, ...]
     raw: bytes | MessageRefused | exports.ExportedLabel
+    repeated_at: str = ""
 
 
 class _Place(NamedTuple):
@@ -283,6 +284,7 @@ def _read_emlx(stream: io.BufferedReader, place: _Place) -> Iterator[Found]:
 def _read_mbox(stream: io.BufferedReader, head: bytes, place: _Place) -> Iterator[Found]:
     name = _MBOX_ENDING.sub("", place.name)
     folder = (*place.folder, name)
+    repeats = mbox.Repeats()
     for number, (entry, is_last) in enumerate(mbox.split(head, streams.chunks(stream)), 1):
         if number == 1 and entry and takeout.is_all_mail(name, entry):
             folder = ()
@@ -292,7 +294,8 @@ def _read_mbox(stream: io.BufferedReader, head: bytes, place: _Place) -> Iterato
         elif number == 1 and is_last and _NAME_OF_ONE_MESSAGE.match(place.name):
             yield _found_alone(place, entry)
         else:
-            yield _found(inner, mbox.unwrap(entry))
+            raw = mbox.unwrap(entry)
+            yield _found(inner, raw)._replace(repeated_at=repeats.when(entry, raw))
 
 
 def _found_alone(place: _Place, raw: bytes) -> Found:

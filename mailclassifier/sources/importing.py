@@ -59,7 +59,7 @@ def import_found(
         on_refusal(source, refusal)
 
     def accepted() -> Iterator[tuple[str, Incoming]]:
-        for source, folder, raw in found:
+        for source, folder, raw, repeated_at in found:
             if isinstance(raw, MessageRefused):
                 refuse(source, raw)
             elif isinstance(raw, exports.ExportedLabel):
@@ -69,9 +69,9 @@ def import_found(
             else:
                 meaning = filing.file(folder, raw) if filing else Role.UNSORTED
                 if isinstance(meaning, str):
-                    yield source, Incoming(raw, meaning)
+                    yield source, Incoming(raw, meaning, repeated_at=repeated_at)
                 elif meaning is Role.UNSORTED:
-                    yield source, Incoming(raw)
+                    yield source, Incoming(raw, repeated_at=repeated_at)
                 else:
                     tally.skipped[meaning.value] += 1
 

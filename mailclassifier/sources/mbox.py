@@ -1,6 +1,8 @@
 """Splitting an mbox into messages, holding one at a time."""
 
+import hashlib
 import re
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -31,6 +33,7 @@ _CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,9})\s")
 _GIT_PATCH = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001")
 _MOST_SEPARATORS_IN_A_BODY = 1_000
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
+_SAYS_WHEN = re.compile(rb"(?i)\n(?:date: *\S|message-id: *<[^>])")
 
 
 class Entry(NamedTuple):
@@ -141,6 +144,23 @@ def unwrap(entry: bytes) -> bytes:
     if len(unquoted) < len(message) and b"\nFrom " in message and _CONTENT_LENGTH.search(entry):
         return message
     return unquoted
+
+
+class Repeats:
+    """The messages in one mbox that only their separator's time may tell from an earlier one."""
+
+    def __init__(self) -> None:
+        self._first: dict[bytes, bytes] = {}
+
+    def when(self, entry: bytes, raw: bytes) -> str:
+        """The entry's separator, if it has such a message."""
+        blank = _END_OF_HEADERS.search(entry)
+        start = _START.match(entry)
+        if not start or _SAYS_WHEN.search(entry, 0, blank.start() if blank else len(entry)):
+            return ""
+        separator = start[0].removeprefix(BOM_UTF8).strip()
+        first = self._first.setdefault(hashlib.sha256(raw.rstrip()).digest(), separator)
+        return "" if first == separator else separator.decode("latin-1")
 
 
 def _without_blank_line(message: bytes) -> bytes:

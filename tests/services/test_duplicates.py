@@ -1,6 +1,10 @@
 """Which deliveries of a message that has no Message-ID are one message."""
 
+from datetime import timedelta
+
 import pytest
+from django.core.management import call_command
+from django.utils import timezone
 
 from mailclassifier import api
 
@@ -66,3 +70,40 @@ def test_copies_of_one_delivery_are_one_row(mailbox, case):
 def test_mail_with_no_possible_date_is_listed_by_when_it_was_received(mailbox, raw):
     email = api.ingest(received(9) + received(8) + raw, mailbox)
     assert email.date.isoformat() == "2026-03-09T08:14:30+00:00"
+
+
+def deliver_at(minutes, raw, mailbox, monkeypatch):
+    start = timezone.now().replace(minute=50)
+    pks = []
+    for minute in minutes:
+        now = start + timedelta(minutes=minute)
+        monkeypatch.setattr(timezone, "now", lambda now=now: now)
+        pks.append(api.ingest(raw, mailbox).pk)
+        if pks.count(pks[-1]) == 1:
+            mailbox.emails.filter(pk=pks[-1]).update(stored_at=now)
+    return pks
+
+
+@pytest.mark.parametrize("raw", [ALERT, b"Message-ID: <>\nReceived: by ups\n" + ALERT])
+def test_with_nothing_to_go_by_only_a_delivery_within_the_hour_is_a_retry(
+    mailbox, raw, monkeypatch
+):
+    minutes = [day * 24 * 60 + later for day in (0, 1, 9) for later in (0, 1, 45)]
+    pks = deliver_at(minutes, raw, mailbox, monkeypatch)
+    assert [pks.index(pk) for pk in pks] == [0, 0, 0, 3, 3, 3, 6, 6, 6]
+
+
+@pytest.mark.parametrize("raw", [TODAY, received(1) + ALERT, b"Message-ID: <1@x>\n" + ALERT])
+def test_other_mail_can_be_tried_again_days_later(mailbox, raw, monkeypatch):
+    assert len(set(deliver_at([0, 5_000], raw, mailbox, monkeypatch))) == 1
+
+
+@pytest.mark.parametrize(("raw", "kept"), [(ALERT, 3), (TODAY, 1), (received(1) + ALERT, 1)])
+def test_an_mbox_says_when_each_came(mailbox, tmp_path, raw, kept):
+    api.ingest(raw, mailbox)
+    mailbox.emails.update(stored_at=timezone.now() - timedelta(days=30))
+    entries = [b"From ups Mon Mar %d 03:00:00 2026\n%b\n" % (day, raw) for day in (2, 9, 9, 16, 2)]
+    (tmp_path / "alerts.mbox").write_bytes(b"".join(entries))
+    for _ in range(2):
+        call_command("mail_import", tmp_path / "alerts.mbox", "--mailbox", mailbox.slug)
+        assert mailbox.emails.count() == kept

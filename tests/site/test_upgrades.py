@@ -10,6 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from mailclassifier import api
 from mailclassifier.models import DeletedMessage, Email, ImapCopy, IndexPurge, Mailbox
+from mailclassifier.services.search import search
 
 from ..mail import AWKWARD
 
@@ -82,3 +83,25 @@ def test_mail_that_was_stored_is_still_known_when_it_comes_again(old):
     assert all(copy.fingerprint == copy.email.fingerprint for copy in ImapCopy.objects.all())
     api.ingest(alert.replace(b"1 Mar", b"2 Mar"), "robin")
     assert Email.objects.count() == len(stored) + 1
+
+
+def test_mail_that_was_misread_is_listed_and_found_as_it_is_now_read(old):
+    mailbox = old("Mailbox").create(slug="robin")
+    row = {
+        "mailbox": mailbox,
+        "date": "2026-03-09T00:00Z",
+        "size": 1,
+        "confidence": 1,
+        "sure": True,
+    }
+    for name in ("tnef", "smime-opaque-signed", "date-unusual"):
+        email = old("Email").create(fingerprint=name, message_id=name, attachment_count=1, **row)
+        old("RawMessage").create(email=email, content=(AWKWARD / f"{name}.eml").read_bytes())
+        old("SearchText").create(email=email, words=" winmail dat ")
+    upgrade()
+    winmail, signed, undated = emails = Email.objects.order_by("pk")
+    assert list(search(emails, "inv-0312")) == [winmail]
+    assert list(search(emails, "water supply")) == [signed]
+    assert not search(emails, "winmail")
+    assert (signed.snippet[:14], signed.attachment_count) == ("Dear Ms Okafor", 0)
+    assert undated.date.date().isoformat() == "2019-05-06"

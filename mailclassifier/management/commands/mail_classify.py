@@ -36,7 +36,8 @@ class Command(FilesCommand):
         write = self._write_json if options["json"] else self._write_text
         tally = Tally()
         # On a terminal the lines themselves show progress.
-        for source, _, raw in self.read(sources, options["verbosity"] and not self.stdout.isatty()):
+        shows_progress = options["verbosity"] and not self.stdout.isatty()
+        for source, _, raw, _ in self.read(sources, shows_progress):
             if isinstance(raw, ExportedLabel):
                 continue
             [result] = (

@@ -122,7 +122,7 @@ class Command(FilesCommand):
         self.fail_if_all_refused(tally)
 
     def _list(self, found: Iterable[Found], filing: Filing) -> None:
-        for source, folder, raw in found:
+        for source, folder, raw, _ in found:
             if isinstance(raw, bytes):
                 filing.file(folder, raw)
             elif isinstance(raw, Exception):
