@@ -63,6 +63,18 @@ def in_unicode(domain: str) -> str:
     return _A_LABEL.sub(_decode_label, domain) if "xn--" in domain else domain
 
 
+def spellings(address: str) -> list[str]:
+    """A lower-case address and, if its domain is international, its other spelling."""
+    other = in_unicode(address)
+    if not address.isascii():
+        import idna
+
+        name, at, domain = address.rpartition("@")
+        with suppress(UnicodeError):
+            other = name + at + idna.encode(domain).decode()
+    return [address] if other == address else [address, other]
+
+
 def _decode_label(label: re.Match[str]) -> str:
     import idna
 

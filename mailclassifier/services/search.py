@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
 
+from ..engine.headers import spellings
 from ..engine.parsing import ParsedEmail
 from ..models import Email
 from ..models.search import SearchText
@@ -46,7 +47,7 @@ def search(emails: QuerySet[Email], query: str) -> QuerySet[Email]:
 
 def stored_words(parsed: ParsedEmail) -> str:
     marked = {
-        "from": words_of(f"{parsed.sender_name} {parsed.sender}"),
+        "from": words_of(" ".join([parsed.sender_name, *spellings(parsed.sender)])),
         "subject": words_of(parsed.subject),
     }
     names = " ".join(file.filename for file in parsed.attachments)[:_FILE_NAME_CHARS]

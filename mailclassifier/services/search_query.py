@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from ..engine.parsing import one_line
+from ..engine.headers import one_line, spellings
 from ..models import Category
 from .search_words import UNSPACED, words_of
 
@@ -57,7 +57,7 @@ def read(text: str) -> Query:
 
 def _condition(operator: str, value: str) -> Q | None:
     if operator == "from" and _ADDRESS.fullmatch(value):
-        return Q(sender=value.strip("<>").lower())
+        return Q(sender__in=spellings(value.strip("<>").lower()))
     if operator == "category" and value:
         # Looked up first, so that the index of a category's mail can be used.
         named = Category.objects.filter(Q(slug=value.lower()) | Q(name__iexact=value))

@@ -230,3 +230,10 @@ def test_mail_is_found_by_its_own_subject(mailbox, subject):
     email = api.ingest(message(subject), mailbox)
     if words_of(email.subject) and not set(email.subject) & set('"“”„'):
         assert email in found(f'"{email.subject}"')
+
+
+@pytest.mark.parametrize("domain", ["mühle-korn.example", "xn--mhle-korn-q9a.example"])
+def test_an_international_sender_is_found_in_both_spellings(mailbox, domain):
+    email = api.ingest(b"From: post@xn--mhle-korn-q9a.example\n\nMehl", mailbox)
+    for query in (f"from:post@{domain}", f"from:{domain}", domain):
+        assert list(search(mailbox.emails.all(), query)) == [email]
