@@ -1,4 +1,4 @@
-"""Reading a corpus folder: modern/ with modern.csv, enron/*.tar.gz, and spamassassin.tar.xz."""
+"""Reading a corpus folder, which docs/benchmarks.md describes."""
 
 import csv
 import re
@@ -8,6 +8,8 @@ from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import NamedTuple
+
+_KINDS = {"easy": "personal", "hard": "newsletter", "spam": "spam"}
 
 
 class Sample(NamedTuple):
@@ -20,11 +22,11 @@ class Sample(NamedTuple):
         return answer == self.category or answer in self.also
 
 
-def modern(corpus: Path) -> list[Sample]:
-    with open(corpus / "modern.csv", encoding="utf-8", newline="") as table:
+def modern(corpus: Path, name: str = "modern") -> list[Sample]:
+    with open(corpus / f"{name}.csv", encoding="utf-8", newline="") as table:
         return [
             Sample(
-                (corpus / "modern" / row["file"]).read_bytes(),
+                (corpus / name / row["file"]).read_bytes(),
                 row["category"],
                 frozenset(re.findall(r"[\w-]+", row["also"])),
                 int(row["sender_group"]),
@@ -44,13 +46,28 @@ def enron(corpus: Path) -> Iterator[tuple[str, list[Sample]]]:
 
 
 def spamassassin(corpus: Path) -> list[tuple[Sample, bool]]:
-    """Each message as "spam" or "ham", and whether the corpus's protocol trains on it."""
+    """Each message as spam, a newsletter (hard ham) or personal, and whether it is for training."""
     samples = []
     for path, raw in _members(corpus / "spamassassin.tar.xz"):
         folder = path.parent.name
         trains = folder.endswith("-1") and (folder != "hard-ham-1" or int(path.stem) % 2 == 1)
-        samples.append((Sample(raw, "spam" if folder.startswith("spam") else "ham"), trains))
+        samples.append((Sample(raw, _KINDS[folder.partition("-")[0]]), trains))
     return samples
+
+
+def mixed(corpus: Path) -> list[Sample]:
+    """One reader's mail: both modern sets, and every fourth of the later easy ham and spam."""
+    members = _members(corpus / "spamassassin.tar.xz")
+    ham, spam = (
+        [raw for path, raw in members if path.parent.name == folder][::4]
+        for folder in ("easy-ham-2", "spam-2")
+    )
+    return [
+        *modern(corpus),
+        *modern(corpus, "transactional"),
+        *(Sample(raw, "personal", frozenset({"newsletter", "notification"})) for raw in ham),
+        *(Sample(raw, "spam") for raw in spam),
+    ]
 
 
 def _members(archive: Path) -> list[tuple[Path, bytes]]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -27,16 +28,15 @@ def enron(options: argparse.Namespace) -> None:
     shares = {}
     for user, samples in corpus.enron(options.corpus):
         taught, tested = samples[: int(len(samples) * 0.7)], samples[int(len(samples) * 0.7) :]
-        peer = peers.paperless(tolerance=1e-4).fit(
+        peer = peers.linear_svm().fit(
             [peers.text_of(s.raw) for s in taught], [s.category for s in taught]
         )
         answers = peer.predict([peers.text_of(sample.raw) for sample in tested])
         ours = which_right(tested, trained_on(taught, with_defaults=False))
         shares[user] = mean(ours), mean(map(Sample.accepts, tested, answers))
-    shares["mean"] = tuple(np.mean(list(shares.values()), axis=0))
     rows = [(user, f"{ours:.1%}", f"{theirs:.1%}") for user, (ours, theirs) in shares.items()]
     print_table(
-        "Enron: users' own folders", ["user", "mailclassifier", "paperless-ngx's recipe"], rows
+        "Enron: users' own folders", ["user", "mailclassifier", "TF-IDF and a linear SVM"], rows
     )
 
 
@@ -51,7 +51,7 @@ def spam(options: argparse.Namespace) -> None:
         [s for s, trains in samples if not trains],
     )
     raws, is_spam = [s.raw for s in tested], [s.category == "spam" for s in tested]
-    predictions = api.classify_many(raws, trained_on(taught, with_defaults=False))
+    predictions = api.classify_many(raws, trained_on(taught, with_defaults=True))
     scores = {
         "mailclassifier": [prediction.scores["spam"] for prediction in predictions],
         "bogofilter": peers.Bogofilter(taught).spam_scores(peers.Bogofilter.save(raws)),
@@ -67,43 +67,6 @@ def spam(options: argparse.Namespace) -> None:
             )
         )
     print_table("SpamAssassin", ["classifier", "spam caught at 0.5% false alarms", "AUC"], rows)
-
-
-def few_labels(options: argparse.Namespace) -> None:
-    """Half of the senders give labels, and the other half are tested."""
-    from .teaching import trained_on, which_right
-
-    samples = corpus.modern(options.corpus)
-    at_first = dict(zip(samples, which_right(samples, None), strict=True))
-    gains: dict[str, dict[int | None, list[float]]] = {}
-    for seed in range(options.seeds):
-        chance = random.Random(seed)
-        groups = sorted({sample.sender_group for sample in samples})
-        unseen = set(chance.sample(groups, len(groups) // 2))
-        tested = [sample for sample in samples if sample.sender_group in unseen]
-        pool = [sample for sample in samples if sample.sender_group not in unseen]
-        chance.shuffle(pool)
-        pools = {
-            "random": pool,
-            "all of one category": [s for s in pool if s.category == pool[0].category],
-            "only corrections": [s for s in pool if not at_first[s]],
-        }
-        for kind, some in pools.items():
-            by_count: dict[int, float] = {}
-            for size in (5, 20, 100, None):
-                if (count := len(some[:size])) not in by_count:
-                    mailbox = trained_on(some[:size], with_defaults=True)
-                    by_count[count] = mean(which_right(tested, mailbox)) - mean(
-                        map(at_first.get, tested)
-                    )
-                    mailbox.delete()
-                gains.setdefault(kind, {}).setdefault(size, []).append(by_count[count])
-    rows = [
-        (kind, *(f"{100 * mean(g):+.1f}" for g in by_size.values()))
-        for kind, by_size in gains.items()
-    ]
-    title = f"Points gained over the starter on unseen senders, mean of {options.seeds} seeds"
-    print_table(title, ["labels", "5", "20", "100", "all"], rows)
 
 
 def reader(options: argparse.Namespace) -> None:
@@ -185,16 +148,59 @@ def retrain(options: argparse.Namespace) -> None:
     ours = time.perf_counter() - started
     texts: list[str] = []
     reading = seconds(lambda: texts.extend(peers.text_of(sample.raw) for sample in samples))
-    fitting = seconds(lambda: peers.paperless().fit(texts, [s.category for s in samples]))
+    fitting = seconds(lambda: peers.linear_svm().fit(texts, [s.category for s in samples]))
     print_table(
         f"A retrain on {len(samples):,} labels",
         ["", "seconds", "peak MB"],
         [
             ("mailclassifier, from stored mail to release", f"{ours:.0f}", megabytes),
-            ("paperless-ngx's recipe, from the same bytes", f"{reading + fitting:.0f}", ""),
+            ("TF-IDF and a linear SVM, from the same bytes", f"{reading + fitting:.0f}", ""),
             ("the same, given the text", f"{fitting:.0f}", ""),
         ],
     )
+
+
+def mailbox_size(options: argparse.Namespace) -> None:
+    """A run on 50 labels, as the unlabelled mail grows. Re-tagging is a job of its own."""
+    from django.db import connection
+
+    from mailclassifier.services import schedule, training
+    from mailclassifier.services.ingest import Incoming, ingest_many
+
+    from .teaching import new_mailbox, store_labelled
+
+    mailbox, rows = new_mailbox(with_defaults=True), []
+    samples = random.Random(0).sample(mixed := corpus.mixed(options.corpus), len(mixed))
+    store_labelled(mailbox, samples[:50])
+    unlabelled = [Incoming(sample.raw) for sample in _many(options.corpus, 10_000)]
+    ingest_many(unlabelled, mailbox, "imported")
+    learner = schedule.learner_of(mailbox)
+    for copies in (0, 99):
+        with connection.cursor() as cursor:
+            _copy_mail(cursor, mailbox, copies)
+        best = min(seconds(lambda: training.train(learner)) for _ in range(3))
+        rows.append((f"{mailbox.emails.count():,}", f"{best:.1f}"))
+    print_table("A retrain on 50 labels", ["messages", "seconds"], rows)
+
+
+def _copy_mail(cursor: Any, mailbox: Any, copies: int) -> None:
+    """Repeat a mailbox's unlabelled mail in SQL, which takes a fraction of the time of ingest."""
+    from mailclassifier.models import Email
+
+    step = Email.objects.latest("pk").pk
+    first = mailbox.emails.filter(label=None).earliest("pk").pk
+    own = ("id", "fingerprint")
+    columns = ", ".join(f.column for f in Email._meta.concrete_fields if f.column not in own)
+    for shift in range(step, step * (copies + 1), step):
+        cursor.execute(
+            f"INSERT INTO mailclassifier_email (id, fingerprint, {columns}) SELECT id + {shift},"
+            f" id + {shift}, {columns} FROM mailclassifier_email"
+            f" WHERE id BETWEEN {first} AND {step}"
+        )
+        cursor.execute(
+            f"INSERT INTO mailclassifier_rawmessage (email_id, content) SELECT email_id + {shift},"
+            f" content FROM mailclassifier_rawmessage WHERE email_id BETWEEN {first} AND {step}"
+        )
 
 
 def _many(folder: Path, count: int) -> Iterator[Sample]:
@@ -214,13 +220,12 @@ def _many(folder: Path, count: int) -> Iterator[Sample]:
         yield Sample(b"Message-ID: <%d@benchmark>\n%b\n\n%b" % (number, head, text), category)
 
 
-MEASURES = {measure.__name__: measure for measure in (enron, spam, few_labels, reader, retrain)}
+MEASURES = {measure.__name__: measure for measure in (enron, spam, reader, retrain, mailbox_size)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
-    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--labels", type=int, default=100_000)
     arguments = parser.parse_args()
     start_site()

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bs4 import BeautifulSoup
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import LinearSVC
 
 from .corpus import Sample
 from .harness import scratch_folder
@@ -34,10 +34,9 @@ def textbook() -> Pipeline:
     return make_pipeline(TfidfVectorizer(), MultinomialNB())
 
 
-def paperless(tolerance: float = 0.01) -> Pipeline:
-    """paperless-ngx's recipe: counts of common words and pairs, and a neural network."""
-    counts = CountVectorizer(ngram_range=(1, 2), min_df=0.01)
-    return make_pipeline(counts, MLPClassifier(tol=tolerance, random_state=0))
+def linear_svm() -> Pipeline:
+    """The strongest simple recipe."""
+    return make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC(random_state=0))
 
 
 class Bogofilter:
@@ -45,8 +44,9 @@ class Bogofilter:
 
     def __init__(self, training: Sequence[Sample]) -> None:
         self._command = ["bogofilter", "-d", str(scratch_folder()), "-b"]
-        for category, flag in (("spam", "-s"), ("ham", "-n")):
-            self._run(flag, self.save([s.raw for s in training if s.category == category]))
+        for is_spam, flag in ((True, "-s"), (False, "-n")):
+            raws = [s.raw for s in training if (s.category == "spam") == is_spam]
+            self._run(flag, self.save(raws))
 
     @staticmethod
     def save(raws: Sequence[bytes]) -> list[Path]:

@@ -126,14 +126,16 @@ class MailboxAdmin(RetaggingAdmin):
         if not email_ids:
             messages.error(request, _("Tick at least one message."))
             return
+        count = discovery.adoptable(mailbox, email_ids).count()
         try:
-            given = discovery.adopt(mailbox, name, email_ids, request.user)
+            if count:
+                report_labelled(
+                    request, count, discovery.adopt(mailbox, name, email_ids, request.user)
+                )
         except categories.UnknownCategory:
             messages.error(request, _("The category “%s” is switched off.") % name)
             return
-        if given:
-            report_labelled(request, len(given), given[0].category)
-        if left := len(email_ids) - len(given):
+        if left := len(email_ids) - count:
             words = ngettext(
                 "%d ticked message was skipped: it has been labelled or deleted since.",
                 "%d ticked messages were skipped: they have been labelled or deleted since.",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from ..models import Category, ModelVersion
+from ..models import Category, Email, ModelVersion
 from .charts import BLUE, ORANGE, Chart, count_ticks, share_ticks
 from .figures import NOTHING, Tag, decimal, length, percent, whole
 
@@ -69,6 +69,16 @@ class Report:
                 "support": whole(row["support"]),
             }
             for name, row in self.figures.items()
+        ]
+
+    def moves(self) -> list[tuple[Email, Tag, Tag]]:
+        """A sample of the sure, untouched mail that it moves though no label is like it."""
+        moves = self.data.get("moves", [])
+        emails = Email.objects.in_bulk([move["email"] for move in moves])
+        return [
+            (emails[move["email"]], self.tags[move["old"]], self.tags[move["new"]])
+            for move in moves
+            if move["email"] in emails
         ]
 
     def matrix(self) -> dict[str, Any]:
@@ -163,11 +173,10 @@ class Report:
 
     def entrants(self) -> list[dict[str, Any]]:
         recipe = self.data["recipe"]
-        settings = {"naive_bayes": _("alpha"), "decision_tree": _("depth")}
         return [
             {
                 "name": ModelVersion(algorithm=entrant["algorithm"]).get_algorithm_display(),
-                "setting": f"{settings.get(entrant['algorithm'], 'C')} {entrant['setting']:g}",
+                "setting": _setting_of(entrant),
                 "vocabulary": whole(entrant["vocabulary"]),
                 "accuracy": percent(entrant["accuracy"]),
                 "length": length(entrant["accuracy"]),
@@ -189,6 +198,16 @@ class Report:
             if (ours, theirs) != (None, None):
                 rows.append((_("Recall of %s") % tag.name, ours, theirs))
         return [_difference(*row) for row in rows]
+
+
+def _setting_of(entrant: dict[str, Any]) -> str:
+    name = {"naive_bayes": _("alpha"), "decision_tree": _("depth")}.get(entrant["algorithm"], "C")
+    notes = [
+        f"{name} {entrant['setting']:g}",
+        {"all": _("all features"), "text": _("whole text only")}.get(entrant.get("fields", "")),
+        None if entrant.get("favours_recent", True) else _("old and new labels alike"),
+    ]
+    return ", ".join(filter(None, notes))
 
 
 def cell_name(label: Tag, tag: Tag) -> str:

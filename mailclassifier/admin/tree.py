@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from ..engine.scorers import Tree
-from ..services.insight import Insight, Opinion
+from ..services.insight import Insight
 from .figures import Tag, percent
 
 _LEVELS = 4
@@ -88,11 +87,7 @@ class Picture:
 
     def _question(self, node: int) -> tuple[str, str]:
         asked = self.insight.question(self.tree, node)
-        if isinstance(asked, Opinion):
-            level = percent(asked.probability, 0 if asked.probability >= 0.01 else 1)
-            name = capfirst(asked.starter_class.replace("-", " "))
-            return f"{name}?", _("starter says over %s") % level
-        is_phrase = asked.where in ("signal", "origin", "recipient")
+        is_phrase = asked.where in ("signal", "style", "origin", "recipient")
         return f"{asked.text}?" if is_phrase else f"“{asked.text}”?", places()[asked.where]
 
 
@@ -107,6 +102,8 @@ def places() -> dict[str, str]:
         "origin": _("its origin"),
         "recipient": _("its recipient"),
         "signal": _("headers and layout"),
+        "whole_text": _("anywhere"),
+        "style": _("how it is made"),
     }
 
 

@@ -13,7 +13,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from ..engine.model import UnreadableModel
+from ..engine.model_file import UnreadableModel
 from ..engine.scorers import Tree
 from ..models import ModelVersion
 from ..services import releases, taggers
@@ -113,6 +113,7 @@ class ModelVersionAdmin(RecordAdmin, RetaggingAdmin):
             others=others,
             rival=ranked[0] if ranked else None,
             differences=report.compare(Report(ranked[0])) if ranked else [],
+            moves=report.moves() if may(request, "view_email") else [],
             may_see_mail=may(request, "view_email"),
             may_see_overview=may(request, "view_learner"),
             **_learnt(version, report, number(request.GET.get("node")) or 0),
@@ -121,7 +122,7 @@ class ModelVersionAdmin(RecordAdmin, RetaggingAdmin):
 
 def _learnt(version: ModelVersion, report: Report, node: int) -> dict[str, Any]:
     try:
-        insight = Insight(taggers.load_model(version))
+        insight = Insight.of(taggers.load_model(version))
     except UnreadableModel as error:
         return {"unreadable": _unreadable(version, error)}
     where = places()

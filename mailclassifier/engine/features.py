@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from .parsing import ParsedEmail
 from .quoting import split_quotes, unwrap_forward
 from .signals import REPLY, Bins, signals_of
+from .style import style_of
 from .words import TERM_BITS, TERM_BYTES, TermReader, read_chunk, term_id
 
-# Raise this with any change to what `extract` returns: models of another version are retrained.
+# Raise this when a feature's key or value changes: models of another version are retrained.
 FEATURE_VERSION = 1
 
 Keys = NDArray[np.int64]
@@ -36,10 +37,20 @@ class Field(IntEnum):
     ORIGIN = 5
     RECIPIENT = 6
     SIGNAL = 7
+    WHOLE_TEXT = 8
+    STYLE = 9
 
     @classmethod
     def of(cls, key: int) -> "Field":
         return cls(unpack(key)[0])
+
+
+class Detail(IntEnum):
+    """How much of a message is read. Each level adds fields to the one before."""
+
+    STARTER = 0
+    ADDRESSES = 1  # its origin and recipients
+    FULL = 2  # its whole text and its style
 
 
 class Features(NamedTuple):
@@ -64,13 +75,17 @@ _READINGS = {
     Field.ORIGIN: _Reading(8, 0.7, pairs=False),
     Field.RECIPIENT: _Reading(8, 0.5, pairs=False),
     Field.SIGNAL: _Reading(40, 0.125, pairs=False),
+    Field.WHOLE_TEXT: _Reading(800, 3.0, pairs=False),
+    Field.STYLE: _Reading(40, 0.25, pairs=False),
 }
-_FIELD_BITS = 3
+# A key keeps three bits of its field at the bottom, and the fourth as its sign.
+_LOW_FIELD_BITS, _SIGN_BIT = 3, 63
+assert max(Field) < 2 << _LOW_FIELD_BITS
 _TERM_MASK = (1 << TERM_BITS) - 1
 # A word this far into a text counts half: a receipt with an advert in its footer is a receipt.
 _HALF_WEIGHT_POSITION = 40
-_MAX_TEXT_CHARS = 4_000
-_SLOT = np.dtype([("field", "<i8"), ("weight", "<f4")], align=True)
+_MAX_TEXT_CHARS, _MAX_WHOLE_TEXT_CHARS = 4_000, 6_000
+_SLOT = np.dtype([("field_bits", "<i8"), ("weight", "<f4")], align=True)
 
 _DIGIT = re.compile(r"\d")
 _AUDIENCE = Bins("to {} recipient(s)", (1, 2, 4, 10))
@@ -79,12 +94,11 @@ shared_reader = TermReader()
 
 
 def extract(
-    email: ParsedEmail, reader: TermReader = shared_reader, with_addresses: bool = True
+    email: ParsedEmail, reader: TermReader = shared_reader, detail: Detail = Detail.FULL
 ) -> Features:
-    """Without `with_addresses`, the origin and recipients are left out: the starter knows none."""
     read = reader.__getitem__
     firsts, seconds, slots = [], [], []
-    for field, chunks in _chunks(email, with_addresses):
+    for field, chunks in _chunks(email, detail):
         limit, _, pairs = _READINGS[field]
         terms = b"".join(map(read, chunks))[: limit * TERM_BYTES]
         firsts.append(terms)
@@ -95,7 +109,7 @@ def extract(
         slots.append(_slots(field, len(terms) // TERM_BYTES))
     slot = np.frombuffer(b"".join(slots), _SLOT)
     first, second = np.frombuffer(b"".join(firsts), "<i8"), np.frombuffer(b"".join(seconds), "<i8")
-    keys = pack(slot["field"], first, second)
+    keys = _term_bits(first, second) | slot["field_bits"]
     order = keys.argsort()
     keys = keys.take(order)
     is_new = np.empty(len(keys), bool)
@@ -105,7 +119,7 @@ def extract(
     return Features(keys.take(starts), np.sqrt(np.add.reduceat(slot["weight"].take(order), starts)))
 
 
-def _chunks(email: ParsedEmail, with_addresses: bool = True) -> list[tuple[Field, list[str]]]:
+def _chunks(email: ParsedEmail, detail: Detail = Detail.FULL) -> list[tuple[Field, list[str]]]:
     """Each field's text, split at spaces."""
     email = unwrap_forward(email)
     signals = signals_of(email)
@@ -127,11 +141,15 @@ def _chunks(email: ParsedEmail, with_addresses: bool = True) -> list[tuple[Field
     if email.attachments:
         names = " ".join(file.filename for file in email.attachments)
         fields.append((Field.FILE_NAME, _first_words(names, Field.FILE_NAME)))
-    if with_addresses:
+    if detail >= Detail.ADDRESSES:
         fields.append((Field.ORIGIN, _origin(email)))
         if recipients := email.recipients:
             named = [f"to {recipient}" for recipient in recipients[:7]]
             fields.append((Field.RECIPIENT, [_AUDIENCE(len(recipients)), *named]))
+    if detail >= Detail.FULL:
+        whole = f"{sender} {email.subject} {body.rough_text[:_MAX_WHOLE_TEXT_CHARS]}"
+        fields.append((Field.WHOLE_TEXT, _first_words(whole, Field.WHOLE_TEXT)))
+        fields.append((Field.STYLE, style_of(email)))
     return fields
 
 
@@ -168,24 +186,30 @@ def _slots(field: Field, terms: int) -> bytes:
     weights = np.ones(terms)
     if field is Field.BODY:
         weights /= 1 + np.arange(terms) / _HALF_WEIGHT_POSITION
-    if field is not Field.SIGNAL:
+    if field not in (Field.SIGNAL, Field.STYLE):
         # The constant keeps one word in an almost empty field from speaking for a whole text.
-        weights /= weights.sum() + reading.terms / 10
+        weights /= weights.sum() + min(reading.terms, _READINGS[Field.BODY].terms) / 10
     if reading.pairs:
         weights = np.concatenate([weights, weights[1:]])
     slots = np.zeros(len(weights), _SLOT)
-    slots["field"], slots["weight"] = field, weights * reading.weight**2
+    slots["field_bits"], slots["weight"] = pack(int(field), 0, 0), weights * reading.weight**2
     return slots.tobytes()
 
 
-def pack(field: _Number, first: _Number, second: _Number) -> _Number:
+def pack(field: int, first: int, second: int) -> int:
     """The key of a term (`second` is 0) or of a pair of terms."""
-    return (first << TERM_BITS | second) << _FIELD_BITS | field
+    high, low = divmod(field, 1 << _LOW_FIELD_BITS)
+    return -high << _SIGN_BIT | _term_bits(first, second) | low
+
+
+def _term_bits(first: _Number, second: _Number) -> _Number:
+    return (first << TERM_BITS | second) << _LOW_FIELD_BITS
 
 
 def unpack(key: _Number) -> tuple[_Number, _Number, _Number]:
-    terms = key >> _FIELD_BITS
-    return key & (1 << _FIELD_BITS) - 1, terms >> TERM_BITS, terms & _TERM_MASK
+    terms = key >> _LOW_FIELD_BITS
+    field = key & (1 << _LOW_FIELD_BITS) - 1 | key >> _SIGN_BIT & 1 << _LOW_FIELD_BITS
+    return field, terms >> TERM_BITS & _TERM_MASK, terms & _TERM_MASK
 
 
 def name_of(key: int, spellings: Mapping[int, str]) -> tuple[Field, str]:

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from .features import Field, as_written, extract
-from .model import Model
+from .adapted import AnyModel
+from .features import Field, as_written, extract, unpack
 from .parsing import ParsedEmail
 from .scorers import Scores
 
@@ -20,6 +18,7 @@ _PHRASES = {
     "origin": "it is {}",
     "recipient": "it is addressed {}",
     "signal": "it {}",
+    "style": "it {}",
 }
 
 
@@ -36,15 +35,34 @@ class Reason:
         return _PHRASES.get(self.where, "{}").format(self.text)
 
 
-def explain(model: Model, email: ParsedEmail, direction: Scores) -> list[Reason]:
+def explain(model: AnyModel, email: ParsedEmail, direction: Scores) -> list[Reason]:
     """The strongest features for and then against `direction`, which weighs the model's classes."""
     features = extract(email)
     effects = model.evidence(features, direction)
-    order = np.argsort(-effects)
-    chosen = [i for i in order[:_MOST_FOR] if effects[i] > 0]
-    chosen += [i for i in order[::-1][:_MOST_AGAINST] if effects[i] < 0]
     written = as_written(email)
-    return [
-        Reason(text=written[key], where=Field.of(key).name.lower(), weight=float(effects[index]))
-        for index, key in zip(chosen, features.keys[chosen].tolist(), strict=True)
+    # A word counts where it stands and again in the whole text, and is one reason.
+    weights: dict[tuple[str, str], float] = {}
+    places: dict[int, tuple[str, str]] = {}
+    found = [
+        (key, effect)
+        for key, effect in zip(features.keys.tolist(), effects.tolist(), strict=True)
+        if effect
     ]
+    for key, effect in sorted(found, key=lambda pair: Field.of(pair[0])):
+        field, first, second = unpack(key)
+        if field == Field.WHOLE_TEXT:
+            place = places.get(first, ("body", written[key]))
+        else:
+            place = Field(field).name.lower(), written[key]
+            if not second:
+                places[first] = place
+        weights[place] = weights.get(place, 0) + effect
+    ranked = sorted(
+        (
+            Reason(text=text, where=where, weight=weight)
+            for (where, text), weight in weights.items()
+        ),
+        key=lambda reason: -reason.weight,
+    )
+    supporting = [reason for reason in ranked[:_MOST_FOR] if reason.weight > 0]
+    return supporting + [reason for reason in ranked[::-1][:_MOST_AGAINST] if reason.weight < 0]

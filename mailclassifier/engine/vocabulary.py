@@ -1,16 +1,18 @@
 """The bounded set of features that a model knows, and their TF-IDF weights."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .features import Features, Field, Floats, Keys, unpack
+from .features import Detail, Features, Field, Floats, Keys, unpack
 from .words import PLACEHOLDERS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+_WORD_FIELDS = Field.SUBJECT, Field.BODY, Field.WHOLE_TEXT
 
 
 class Vocabulary:
@@ -20,19 +22,50 @@ class Vocabulary:
         self.keys = keys
         self.idf = idf
         field, first, second = unpack(keys)
-        is_word = np.isin(field, (Field.SUBJECT, Field.BODY)) & ~np.isin(first, PLACEHOLDERS)
-        self._is_word = (is_word & ~np.isin(second, PLACEHOLDERS)).astype(np.float32)
+        is_word = np.isin(field, _WORD_FIELDS) & ~np.isin(first, PLACEHOLDERS)
+        is_word &= ~np.isin(second, PLACEHOLDERS)
+        # The whole text repeats the subject and body, so it counts only where it stands alone.
+        if (is_word & (field != Field.WHOLE_TEXT)).any():
+            is_word &= field != Field.WHOLE_TEXT
+        self._is_word = is_word.astype(np.float32)
+
+    @property
+    def detail(self) -> Detail:
+        """How much of a message must be read to find all of these."""
+        fields = unpack(self.keys)[0]
+        if (fields >= Field.WHOLE_TEXT).any():
+            return Detail.FULL
+        has_addresses = np.isin(fields, (Field.ORIGIN, Field.RECIPIENT)).any()
+        return Detail.ADDRESSES if has_addresses else Detail.STARTER
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @classmethod
-    def choose(cls, messages: Sequence[Features], size: int, min_messages: int = 1) -> Self:
-        """The `size` features that occur in the most messages."""
-        keys, counts = np.unique(np.concatenate([m.keys for m in messages]), return_counts=True)
+    def choose(
+        cls,
+        messages: Sequence[Features],
+        size: int,
+        fields: Collection[Field] = tuple(Field),
+        min_messages: int = 1,
+        background: Sequence[Features] = (),
+    ) -> Self:
+        """The `size` features of these fields that occur in the most messages.
+
+        `background` adds no feature, and only shows how common each one is.
+        """
+        keys, counts = _count(messages)
+        wanted = np.isin(unpack(keys)[0], list(fields))
+        if wanted.any():
+            keys, counts = keys[wanted], counts[wanted]
         common = np.flatnonzero(counts >= min(min_messages, counts.max()))
         chosen = np.sort(common[np.argsort(-counts[common], kind="stable")[:size]])
-        return cls(keys[chosen], idf_of(keys[chosen], counts[chosen], len(messages)))
+        keys, counts = keys[chosen], counts[chosen]
+        if background:
+            others, times = _count(background)
+            position = others[:-1].searchsorted(keys)
+            counts += times[position] * (others[position] == keys)
+        return cls(keys, idf_of(keys, counts, len(messages) + len(background)))
 
     def terms(self) -> list[int]:
         """The numbers of the terms that the features are made of."""
@@ -65,6 +98,10 @@ class Vocabulary:
             ends.append(row.stop)
         arrays = values[: ends[-1]], columns[: ends[-1]], np.array(ends, np.int32)
         return csr_matrix(arrays, shape=(len(messages), len(self)))
+
+
+def _count(messages: Sequence[Features]) -> tuple[Keys, NDArray[np.intp]]:
+    return np.unique(np.concatenate([message.keys for message in messages]), return_counts=True)
 
 
 def idf_of(keys: Keys, counts: NDArray[np.intp], messages: int) -> Floats:

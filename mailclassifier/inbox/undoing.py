@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from ..models import Category, Email, Label, Mailbox
+from ..models import Category, Email, Label, Mailbox, UndoneMove
 from ..services import labels, tags
 from ..services.reading import reread_all
 
@@ -124,10 +124,15 @@ def _unlabel(group: list[tuple[Email, _Before]], category: Category | None) -> N
     labels.unlabel_many(email for email, _ in group)
     now = Email.objects.select_related("category").in_bulk([email.pk for email, _ in group])
     group = [(now[email.pk], state) for email, state in group if email.pk in now]
-    # The model may have learnt from the label already, and would only repeat it.
+    # Another label, or a model that has learnt from this one, may pull it the same way.
     stale = [(e, s) for e, s in group if category and (e.category, e.sure) != (category, s.sure)]
     with transaction.atomic():
         changes = [(email, email.category) for email, _ in stale]
+        UndoneMove.objects.bulk_create(
+            UndoneMove(email=email, category=moved_to)
+            for email, moved_to in changes
+            if moved_to and moved_to != category
+        )
         for email, state in stale:
             email.category, email.confidence = category, state.confidence
             email.sure, email.decided_by = state.sure, state.decided_by

@@ -5,7 +5,7 @@ from .deletion import DeletedMessage, IndexPurge
 from .email import Email, RawMessage
 from .heartbeat import Heartbeat, Overview
 from .imap import ImapAccount, ImapCopy, ImapFolder, ImapRefusal
-from .label import Label
+from .label import Label, UndoneMove
 from .learning import Learner, ModelVersion, RetagJob, TrainingRun
 from .mailbox import Mailbox
 from .rule import Rule
@@ -34,6 +34,7 @@ __all__ = [
     "SearchText",
     "Token",
     "TrainingRun",
+    "UndoneMove",
     "Upload",
     "UploadChunk",
 ]

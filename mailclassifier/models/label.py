@@ -39,7 +39,9 @@ class Label(models.Model):
     source = models.CharField(_("given in"), max_length=10, choices=Source)
     created_at = models.DateTimeField(_("given at"), default=timezone.now)
     corrected = models.BooleanField(_("changed the tag"), default=False)
-    # What finds similar mail before the next retraining: see `engine.corrections`.
+    # Given again while it stood, so it is no slip.
+    repeated = models.BooleanField(default=False, editable=False)
+    # What finds similar mail before the next retraining: see `engine.sketches`.
     thread_id = models.TextField(editable=False, blank=True)
     sketch = models.BinaryField()
 
@@ -52,3 +54,18 @@ class Label(models.Model):
 
     def __str__(self) -> str:
         return f"Label on email {self.email_id}"
+
+
+class UndoneMove(models.Model):
+    """A person took back a message's move to a category. Learning does not move it there again."""
+
+    email = models.OneToOneField(
+        Email, models.CASCADE, primary_key=True, related_name="undone_move"
+    )
+    category = models.ForeignKey(Category, models.CASCADE, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Undone move of email {self.pk}"

@@ -31,6 +31,9 @@ class Learner(models.Model):
     waiting = models.PositiveIntegerField(_("changes waiting"), default=0)
     due_at = models.DateTimeField(_("next run"), null=True, db_index=True)
     leased_until = models.DateTimeField(null=True, editable=False)
+    lease_key = models.UUIDField(null=True, editable=False)
+    # The features and the starter of its last run: see `engine.model.dependencies`.
+    trained_with = models.CharField(max_length=100, blank=True, editable=False)
     failures = models.PositiveSmallIntegerField(_("failed runs in a row"), default=0)
     # The first and the latest deletion of labelled mail that kept versions may still hold words of.
     first_deletion_at = models.DateTimeField(null=True, editable=False, db_index=True)

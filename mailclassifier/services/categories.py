@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from ..engine.parsing import one_line
 from ..models import Category, Mailbox
-from . import taggers
+from . import taggers, tags
 
 DEFAULTS = (
     ("personal", "Personal", "#2563eb"),
@@ -51,6 +51,7 @@ def merge(category: Category, into: Category) -> None:
     if category == into or into.mailbox_id not in (None, category.mailbox_id):
         raise ValueError(f"{category} can be merged only into another that all its mailboxes have.")
     taggers.changed(**({"pk": category.mailbox_id} if category.mailbox_id else {}))
+    tags.announce_merge(category, into)
     # Not only mail, labels and rules: IMAP folders and the host's own rows would lose it too.
     for relation in Category._meta.get_fields(include_hidden=True):
         if isinstance(relation, ManyToOneRel) and not relation.field.model._meta.auto_created:

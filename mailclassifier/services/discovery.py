@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from ..engine.features import extract
 from ..engine.words import TermReader
-from ..models import Email, Label, Mailbox
+from ..models import Category, Email, Label, Mailbox
 from . import categories, labels
 from .reading import reread_all
 
@@ -32,9 +34,12 @@ def discover(mailbox: Mailbox) -> list[Group]:
     ]
 
 
-def adopt(mailbox: Mailbox, name: str, email_ids: Iterable[int], by: Any) -> list[Label]:
+def adopt(mailbox: Mailbox, name: str, email_ids: Iterable[int], by: Any) -> Category:
     """Make a category of a group, by labelling the chosen messages that still have no label."""
-    chosen = mailbox.emails.filter(pk__in=email_ids).exclude(decided_by=Email.DecidedBy.LABEL)
-    if not chosen:
-        return []
-    return labels.label(chosen, categories.named(mailbox, name), by, Label.Source.ADMIN)
+    category = categories.named(mailbox, name)
+    labels.label(adoptable(mailbox, email_ids), category, by, Label.Source.ADMIN)
+    return category
+
+
+def adoptable(mailbox: Mailbox, email_ids: Iterable[int]) -> QuerySet[Email]:
+    return mailbox.emails.filter(pk__in=email_ids).exclude(decided_by=Email.DecidedBy.LABEL)

@@ -1,6 +1,5 @@
 """What a model has learnt, in words. These come from people's mail: show them with care."""
 
-import math
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.features import Features, Field, name_of, unpack
-from ..engine.model import OPINION_RANGE, Model, starter
+from ..engine.adapted import AdaptedModel, AnyModel
+from ..engine.features import Field, name_of, unpack
+from ..engine.model import Model
 from ..engine.reasons import Reason
 from ..engine.scorers import Scores, Tree
 from ..engine.words import PLACEHOLDERS
 
 # Candidates for each word that is shown: one word may rank in several fields.
-_SPARE = 4
-_TRACE = np.float32(1e-7)
-_TEXT_FIELDS = Field.SENDER, Field.SUBJECT, Field.BODY, Field.FILE_NAME
+_SPARE = 6
+_TEXT_FIELDS = Field.SENDER, Field.SUBJECT, Field.BODY, Field.FILE_NAME, Field.WHOLE_TEXT
 
 
 class Word(NamedTuple):
@@ -26,25 +25,29 @@ class Word(NamedTuple):
     strength: float  # 1 for the class's strongest
 
 
-class Opinion(NamedTuple):
-    """That the starter gives one of its classes more than a probability."""
-
-    starter_class: str
-    probability: float
-
-
 @dataclass
 class Insight:
+    # The part of a trained model that holds what it learnt, and the category of each class.
     model: Model
+    categories: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: AnyModel) -> "Insight":
+        if not isinstance(model, AdaptedModel):
+            return cls(model, model.classes)
+        if model.decider:
+            return cls(model.decider, model.decider.classes)
+        return cls(model.learnt, (*model.categories, ""))
 
     def top_words(self, most: int) -> dict[str, list[Word]]:
-        """For each class, the words that speak most for it over the others."""
+        """For each category, the words that speak most for it."""
         field, first, _ = unpack(self.model.vocabulary.keys)
         is_word = np.isin(field, _TEXT_FIELDS) & ~np.isin(first, PLACEHOLDERS)
         found = {}
-        for index, name in enumerate(self.model.classes):
+        for name in filter(None, dict.fromkeys(self.categories)):
             # Of two words that are equally telling, the commoner decides more tags.
-            pull = self._pull(index) * is_word / self.model.vocabulary.idf
+            pull = self._pull(np.array(self.categories) == name) * is_word
+            pull /= self.model.vocabulary.idf
             words: dict[str, Word] = {}
             for column in np.argsort(-pull)[: most * _SPARE].tolist():
                 word = self._word(column)
@@ -54,28 +57,21 @@ class Insight:
             found[name] = list(words.values())[:most]
         return found
 
-    def question(self, tree: Tree, node: int) -> Reason | Opinion:
-        """What a tree's node asks about: a feature of the message, or the starter's view of it."""
-        column = int(tree.column[node])
-        beyond = column - len(self.model.vocabulary)
-        if beyond < 0:
-            return self._word(column)
-        least = math.exp((float(tree.threshold[node]) - 1) * OPINION_RANGE)
-        return Opinion(starter().classes[beyond], least)
+    def question(self, tree: Tree, node: int) -> Reason:
+        """The feature that a tree's node asks about."""
+        return self._word(int(tree.column[node]))
 
-    def _pull(self, index: int) -> Scores:
-        """How much each of the vocabulary's features speaks for one class."""
-        scorer, vocabulary = self.model.scorer, self.model.vocabulary
+    def _pull(self, classes: np.ndarray) -> Scores:
+        """How much each of the vocabulary's features speaks for these classes."""
+        scorer = self.model.scorer
+        pull = np.zeros(len(self.model.vocabulary))
         if isinstance(scorer, Tree):
-            asking = np.flatnonzero((scorer.left >= 0) & (scorer.column < len(vocabulary)))
-            gains = scorer.shares[scorer.right[asking], index] - scorer.shares[asking, index]
-            pull = np.zeros(len(vocabulary))
+            asking = np.flatnonzero(scorer.left >= 0)
+            gains = (scorer.shares[scorer.right[asking]] - scorer.shares[asking]) @ classes
             np.add.at(pull, scorer.column[asking], gains)
-            return pull
-        # A trace of every word gives each one's slope, including what it does through the starter.
-        traces = Features(vocabulary.keys, _TRACE / vocabulary.idf)
-        classes = len(self.model.classes)
-        return self.model.evidence(traces, (np.arange(classes) == index) - 1 / classes)
+        else:
+            pull += scorer.weights @ classes
+        return pull
 
     def _word(self, column: int) -> Reason:
         field, text = name_of(int(self.model.vocabulary.keys[column]), self._spellings)

@@ -5,10 +5,10 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from ..engine.corrections import sketch_of
-from ..engine.features import extract
+from ..engine.features import Detail, extract
 from ..engine.parsing import ParsedEmail, one_line
-from ..models import Category, Email, Label, Learner, Mailbox
+from ..engine.sketches import sketch_of
+from ..models import Category, Email, Label, Learner, Mailbox, UndoneMove
 from . import categories, retagging, schedule, taggers, tags
 from .reading import reread_all
 
@@ -63,7 +63,12 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     for label in labels:
         previous = replaced.get(label.email.pk)
         if previous and previous.category_id == label.category_id:
+            old = before[label.email.pk]
             label.corrected = previous.corrected
+            label.repeated = (old.decided_by, old.category) == (
+                Email.DecidedBy.LABEL,
+                label.category,
+            )
             continue
         label.corrected = before[label.email.pk].category_id != label.category_id
         news += 1
@@ -72,7 +77,7 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     Label.objects.bulk_create(
         labels,
         update_conflicts=True,
-        update_fields=["category", "by", "source", "created_at", "corrected", "sketch"],
+        update_fields=["category", "by", "source", "created_at", "corrected", "repeated", "sketch"],
         unique_fields=["email"]
         if connection.features.supports_update_conflicts_with_target
         else [],
@@ -113,13 +118,14 @@ def unlabel_many(emails: Iterable[Email]) -> None:
         taggers.changed(pk__in=mailbox_ids)
         tags.unpin(email_ids)
         given.delete()
+        UndoneMove.objects.filter(email__in=email_ids).delete()
         retagging.retag(Email.objects.filter(pk__in=email_ids))
         for mailbox_id in mailbox_ids:
             _retag_followers(mailbox_id, category_ids)
 
 
 def redraw_sketches(mailbox: Mailbox) -> None:
-    """Make the labels that act as corrections match mail again, after the features changed."""
+    """Make the labels that act as corrections match mail again, after an upgrade."""
     latest = mailbox.labels.select_related("email").order_by("-created_at")
     given = {label.email: label for label in latest[: taggers.MOST_CORRECTIONS]}
     for email, parsed in reread_all(given):
@@ -130,7 +136,7 @@ def redraw_sketches(mailbox: Mailbox) -> None:
 
 
 def _sketch(parsed: ParsedEmail) -> bytes:
-    return sketch_of(parsed, extract(parsed))
+    return sketch_of(parsed, extract(parsed, detail=Detail.STARTER))
 
 
 def _retag_followers(mailbox_id: int, category_ids: Collection[int]) -> None:

@@ -23,7 +23,7 @@ def release(version: ModelVersion) -> None:
         version.save(update_fields=["released_at"])
         learner.released = version
         learner.save(update_fields=["released"])
-        _retag(learner)
+        retag(learner)
         transaction.on_commit(partial(model_released.send_robust, ModelVersion, version=version))
 
 
@@ -33,7 +33,7 @@ def withdraw(learner: Learner) -> None:
     taggers.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
     learner.released = None
     learner.save(update_fields=["released"])
-    _retag(learner)
+    retag(learner)
 
 
 def prune(learner: Learner) -> None:
@@ -48,6 +48,6 @@ def prune(learner: Learner) -> None:
     learner.runs.filter(pk__in=list(runs[_KEPT_RUNS:])).delete()
 
 
-def _retag(learner: Learner) -> None:
+def retag(learner: Learner) -> None:
     for mailbox_id in schedule.mailboxes_of(learner).values_list("pk", flat=True):
         schedule.retag(mailbox_id)

@@ -9,10 +9,11 @@ from typing import NamedTuple, Self
 from django.db import transaction
 from django.db.models import F, QuerySet
 
+from .. import conf
 from ..models import Category, Email, Mailbox, RetagJob
 from . import queue, taggers, tags
 from .reading import reread_all
-from .tagging import Tagger
+from .tagging import Prediction, Tagger
 
 CHUNK_MESSAGES = 1_000
 # A tag whose confidence moved by less is not worth a write.
@@ -92,7 +93,8 @@ def retag(emails: QuerySet[Email]) -> None:
 
 def _unlabelled(emails: QuerySet[Email]) -> list[Email]:
     unlabelled = emails.exclude(decided_by=Email.DecidedBy.LABEL)
-    return list(unlabelled.select_related("mailbox", "category").order_by("mailbox_id", "pk"))
+    related = unlabelled.select_related("mailbox", "category", "undone_move")
+    return list(related.order_by("mailbox_id", "pk"))
 
 
 def _retag_in(mailbox: Mailbox, emails: Iterable[Email]) -> None:
@@ -123,7 +125,27 @@ def _changes(tagger: Tagger, emails: Iterable[Email]) -> list[tuple[Email, _Tag]
     changed = []
     for email, parsed in reread_all(emails):
         old = _Tag.of(email)
-        tags.set_predicted(email, tagger.tag(parsed), tagger)
+        prediction = tagger.tag(parsed)
+        if _stands(email, prediction, tagger):
+            continue
+        tags.set_predicted(email, prediction, tagger)
         if not _Tag.of(email).is_like(old):
             changed.append((email, old))
     return changed
+
+
+def _stands(email: Email, prediction: Prediction, tagger: Tagger) -> bool:
+    """Whether a stored tag is kept, though the message would get another if it arrived now."""
+    if prediction.decided_by == Email.DecidedBy.RULE or email.category is None:
+        return False
+    if tagger.categories.get(email.category.slug) != email.category:
+        return False
+    new = tagger.categories.get(prediction.category or "")
+    undone = getattr(email, "undone_move", None)
+    if undone and new and undone.category_id == new.pk != email.category_id:
+        return True
+    # Mail that is settled does not go back to Needs review on a doubt or on weak evidence.
+    was_sure = email.sure and email.confidence >= conf.settings().SURE_THRESHOLD
+    if not was_sure or prediction.sure or email.decided_by != Email.DecidedBy.MODEL:
+        return False
+    return new == email.category or prediction.decided_by == Email.DecidedBy.CORRECTION

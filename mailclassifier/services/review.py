@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..engine.dkim import organisation
 from ..models import Category, Email, Label, Learner, Mailbox
 from . import taggers
-from .courses import labels_of
+from .datasets import labels_of
 from .reading import reread_all
 
 _MOST_REVIEWED = 1_000
@@ -55,13 +55,18 @@ def similar(email: Email) -> list[Email]:
 
 
 def suspects(learner: Learner) -> list[Suspect]:
-    """Labels that the latest training, without them, confidently disagreed with. Worst first."""
+    """Labels that the latest training, without them, confidently disagreed with. Worst first.
+
+    One that a person has given twice is never among them.
+    """
     version = learner.versions.defer("arrays").order_by("-pk").first()
     if version is None:
         return []
     doubted = version.report["suspects"]
     standing = labels_of(learner).filter(
-        email__in=[doubt["email"] for doubt in doubted], created_at__lte=version.labels_until
+        email__in=[doubt["email"] for doubt in doubted],
+        created_at__lte=version.labels_until,
+        repeated=False,
     )
     found = standing.select_related("email", "category", "mailbox")
     labels = {label.email_id: label for label in found}

@@ -13,7 +13,7 @@ from .. import conf
 from ..models import Learner, Mailbox, ModelVersion, RetagJob, TrainingRun
 from ..models.heartbeat import Heartbeat
 from . import queue, schedule
-from .courses import labels_of
+from .datasets import labels_of
 
 # Beat sends a pulse every 30 seconds, so this is several missed in a row.
 SILENCE = timedelta(minutes=2)
@@ -165,8 +165,8 @@ def _obstacles(
     elif run and run.status == Status.REJECTED and not due_at:
         found.append(
             _(
-                "The last model tested worse than the one in force, so it was not released. Label"
-                " more mail, or look for wrong labels. Corrections still apply to similar mail."
+                "The last model was held back. Label more mail, or look for wrong labels."
+                " Corrections still apply to similar mail."
             )
         )
     elif run and run.status == Status.SKIPPED and not due_at:

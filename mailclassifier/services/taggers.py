@@ -14,9 +14,11 @@ from django.db import transaction
 from django.db.models import Q, Value
 
 from .. import conf
+from ..engine.adapted import AnyModel, load
 from ..engine.corrections import Correction, Corrections
-from ..engine.model import Model, UnreadableModel, starter
-from ..models import Category, Label, Learner, Mailbox, ModelVersion, Rule
+from ..engine.model import starter
+from ..engine.model_file import UnreadableModel
+from ..models import Category, Email, Label, Learner, Mailbox, ModelVersion, Rule
 from . import rows, schedule
 from .tagging import Tagger
 
@@ -38,7 +40,7 @@ _lock = threading.Lock()
 _changed_at = 0.0
 _entries: LRUCache[str | None, _Entry] | None = None
 # Mailboxes that share a model share one copy, for as long as any of their taggers is cached.
-_models: WeakValueDictionary[tuple[int, datetime], Model] = WeakValueDictionary()
+_models: WeakValueDictionary[tuple[int, datetime], AnyModel] = WeakValueDictionary()
 
 
 def recent(mailbox: Mailbox | str | None) -> Tagger:
@@ -79,7 +81,7 @@ def forget() -> None:
     _entries = None
 
 
-def model_in_force(learner: Learner | None) -> tuple[Model, ModelVersion | None]:
+def model_in_force(learner: Learner | None) -> tuple[AnyModel, ModelVersion | None]:
     """The released model or, if that cannot be read, the latest earlier one that can."""
     if learner is None or learner.released_id is None:
         return starter(), None
@@ -95,12 +97,12 @@ def model_in_force(learner: Learner | None) -> tuple[Model, ModelVersion | None]
     return starter(), None
 
 
-def load_model(version: ModelVersion) -> Model:
+def load_model(version: ModelVersion) -> AnyModel:
     key = version.pk, version.created_at
     model = _models.get(key)
     if model is None:
         arrays = ModelVersion.objects.filter(pk=version.pk).values_list("arrays", flat=True).first()
-        model = _models[key] = Model.from_bytes(bytes(arrays or b""))
+        model = _models[key] = load(bytes(arrays or b""))
     return model
 
 
@@ -132,14 +134,21 @@ def _latest_labels(
     mailbox: Mailbox, categories: list[Category], version: ModelVersion | None
 ) -> list[Correction]:
     labels = Label.objects.filter(mailbox=mailbox).order_by("-created_at")
-    is_learnt = Q(created_at__lte=version.labels_until) if version else Value(False)
-    latest = labels.annotate(is_learnt=is_learnt).values_list(
+    spam = [category.pk for category in categories if category.slug == "spam"]
+    latest = labels.annotate(
+        is_verified=Q(email__dkim=Email.Dkim.PASS, email__dkim_aligned=True),
+        is_spam=Q(category=spam[0]) if spam else Value(False),
+        is_learnt=Q(created_at__lte=version.labels_until) if version else Value(False),
+    ).values_list(
         "category",
         "email__sender",
         "email__sender_name",
+        "email__subject",
         "email__message_id",
         "thread_id",
         "sketch",
+        "is_verified",
+        "is_spam",
         "is_learnt",
     )
     in_use = {category.pk for category in categories}

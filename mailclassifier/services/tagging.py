@@ -8,10 +8,11 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from .. import conf
+from ..engine.adapted import AnyModel
 from ..engine.corrections import Corrections, Likeness, Match
 from ..engine.features import Features, extract
 from ..engine.limits import MessageRefused
-from ..engine.model import Model, starter
+from ..engine.model import starter
 from ..engine.parsing import ParsedEmail, parse
 from ..engine.reasons import Reason, explain
 from ..engine.rules import Condition, RuleBook
@@ -20,7 +21,7 @@ from ..models import Category, Email, Mailbox, Rule
 from .reading import batches, dkim_policy
 
 # How much of the probability a correction to similar mail takes from the model's guess.
-_CORRECTION_SHARE = 0.95
+_STRONG_SHARE, _WEAK_SHARE = 0.95, 0.6
 _STEP_MESSAGES = 32
 _BY_MODEL = Email.DecidedBy.MODEL.value
 _BY_RULE = Email.DecidedBy.RULE.value
@@ -73,14 +74,14 @@ class Tagger:
         categories: Sequence[Category],
         rules: Sequence[Rule],
         corrections: Corrections,
-        model: Model,
+        model: AnyModel,
     ) -> None:
         self.mailbox = mailbox
         self.categories = {category.slug: category for category in categories}
         self.corrections = corrections
         self.model = model
         self.policy = dkim_policy(mailbox)
-        self._extract = partial(extract, with_addresses=model is not starter())
+        self._extract = partial(extract, detail=model.detail)
         self._settings = conf.settings()
         self._slugs = {category.pk: category.slug for category in categories}
         usable = [rule for rule in rules if rule.category_id in self._slugs]
@@ -90,9 +91,10 @@ class Tagger:
             for some in (own, [rule for rule in usable if not rule.mailbox_id])
             if some
         ]
-        names = starter_map(categories) if model is starter() else key_map(categories)
+        names = starter_map(categories) | key_map(categories)
         # The slug that each of the model's classes stands for, or None if it is not in use.
         self._targets = [names[name].slug if name in names else None for name in model.classes]
+        self._is_default = [name in starter().classes for name in model.classes]
         personal = starter_map(categories).get("personal")
         self._personal = personal.slug if personal else None
         self._no_scores = dict.fromkeys(self.categories, 0.0)
@@ -107,10 +109,10 @@ class Tagger:
                 if isinstance(email, MessageRefused):
                     yield email
                 else:
-                    yield self._decide(email, next(features), bytes(raw))
+                    yield self.decide(email, next(features), bytes(raw))
 
     def tag(self, email: ParsedEmail) -> Prediction:
-        return self._decide(email, self._extract(email), email)
+        return self.decide(email, self._extract(email))
 
     def _read(self, raw: bytes) -> ParsedEmail | MessageRefused:
         try:
@@ -118,30 +120,26 @@ class Tagger:
         except MessageRefused as refusal:
             return refusal
 
-    def _decide(
-        self, email: ParsedEmail, features: Features, grounds: bytes | ParsedEmail
-    ) -> Prediction:
+    def decide(self, email: ParsedEmail, features: Features, raw: bytes = b"") -> Prediction:
         if ruled := self._by_rule(email):
             return ruled
-        probabilities, familiar, opinion = self.model.guess(features)
-        scores = self._no_scores.copy()
-        for slug, probability in zip(self._targets, probabilities, strict=True):
-            if slug:
-                scores[slug] += probability
+        probabilities, familiar, kinds = self.model.guess(features)
+        scores = self._by_slug(probabilities)
         best = max(scores, key=scores.__getitem__, default=None)
         # Before rescaling: mail that belongs to a switched-off category is not sure of another.
         sure = familiar and best is not None and scores[best] >= self._settings.SURE_THRESHOLD
         # A person's mail that is confidently filed elsewhere is the costliest error.
         if sure and self._personal and best != self._personal:
             sure = scores[self._personal] <= (1 - self._settings.SURE_THRESHOLD) / 2
-        in_use = sum(scores.values())
-        if not in_use:
+        if not any(scores.values()):
             best, sure = None, False
         elif None in self._targets:
-            scores = {slug: score / in_use for slug, score in scores.items()}
-        match = self.corrections.match(email, features, opinion)
+            scores = self._by_slug(self._rescaled(probabilities))
+            best = max(scores, key=scores.__getitem__)
+        match = self.corrections.match(email, features, kinds)
         if match and self._overrules(match, best, sure):
-            rest = {slug: score * (1 - _CORRECTION_SHARE) for slug, score in scores.items()}
+            left = 1 - (_STRONG_SHARE if match.is_strong else _WEAK_SHARE)
+            rest = {slug: score * left for slug, score in scores.items()}
             return self._decided(self._slugs[match.correction.category_id], match, rest)
         return Prediction(
             category=best,
@@ -150,8 +148,26 @@ class Tagger:
             scores=scores,
             decided_by=_BY_MODEL,
             _tagger=self,
-            _grounds=grounds,
+            _grounds=raw or email,
         )
+
+    def _by_slug(self, probabilities: Sequence[float]) -> dict[str, float]:
+        scores = self._no_scores.copy()
+        for slug, probability in zip(self._targets, probabilities, strict=True):
+            if slug:
+                scores[slug] += probability
+        return scores
+
+    def _rescaled(self, probabilities: Sequence[float]) -> list[float]:
+        """What falls to classes that are not in use goes to the default categories, if any are.
+
+        Otherwise mail of a switched-off kind would go to Spam on the faintest claim.
+        """
+        shares = np.array(probabilities) * [slug is not None for slug in self._targets]
+        heirs = shares * self._is_default
+        heirs = heirs if heirs.any() else shares
+        rescaled: list[float] = (shares + heirs / heirs.sum() * (1 - shares.sum())).tolist()
+        return rescaled
 
     def _by_rule(self, email: ParsedEmail) -> Prediction | None:
         for book, rules in self._rule_books:
@@ -165,26 +181,30 @@ class Tagger:
     def _overrules(self, match: Match, guess: str | None, sure: bool) -> bool:
         wanted = self.categories[self._slugs[match.correction.category_id]]
         if wanted.slug == guess:
-            return not sure
-        if match.likeness is not Likeness.KIND or guess is None:
+            return match.is_strong and not sure
+        if guess is None or (match.is_strong and match.likeness is Likeness.WORDS):
             return True
         kinds = self.categories[guess].starter_classes
-        if "personal" in kinds and wanted.starter_classes:
-            # That one message from a person was about a bill says nothing of their next.
-            return False
-        # Among a reader's own categories, a model that has learnt the label knows better.
-        return bool(kinds) or not match.correction.is_learnt
+        if not kinds:
+            # Among a reader's own categories, a model that was trained on them may know better.
+            if match.likeness is Likeness.THREAD:
+                return not sure or (match.is_strong and not match.correction.is_learnt)
+            return not match.correction.is_learnt and (match.is_strong or not sure)
+        if match.is_strong or match.likeness is Likeness.THREAD:
+            return True
+        # That one message from a person was about a bill says nothing of their next.
+        return not ("personal" in kinds and sure)
 
     def _decided(
         self, slug: str, grounds: Rule | Match | None, rest: dict[str, float] | None = None
     ) -> Prediction:
-        """A sure tag, with all the probability that `rest` leaves."""
+        """A tag with all the probability that `rest` leaves."""
         scores = dict(rest or self._no_scores)
         scores[slug] += 1 - sum(scores.values())
         return Prediction(
             category=slug,
             confidence=scores[slug],
-            sure=True,
+            sure=not isinstance(grounds, Match) or grounds.is_strong,
             scores=scores,
             decided_by=_BY_CORRECTION if isinstance(grounds, Match) else _BY_RULE,
             _tagger=self,

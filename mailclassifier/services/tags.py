@@ -1,6 +1,7 @@
 """Putting a tag on a stored message, and telling the host."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from functools import partial
 
 from django.db import transaction
@@ -8,6 +9,8 @@ from django.db import transaction
 from ..models import Category, Email
 from ..signals import email_tagged
 from .tagging import Prediction, Tagger
+
+_EMAILS_AT_ONCE = 500
 
 
 def set_predicted(email: Email, prediction: Prediction, tagger: Tagger) -> None:
@@ -32,6 +35,21 @@ def announce(changes: Sequence[tuple[Email, Category | None]], cause: str) -> No
     if email_tagged.has_listeners(Email):
         tags = [(email, email.category, previous, email.sure) for email, previous in changes]
         transaction.on_commit(partial(_send, tags, cause))
+
+
+def announce_merge(category: Category, into: Category) -> None:
+    """Call it before a category's mail is handed over. The messages are read after commit."""
+    if not email_tagged.has_listeners(Email):
+        return
+    # A copy keeps its key once the category has been deleted.
+    keys, previous = list(category.emails.values_list("pk", flat=True)), copy(category)
+
+    def send(some: list[int]) -> None:
+        moved = Email.objects.filter(pk__in=some, category=into).order_by("pk")
+        _send([(email, into, previous, email.sure) for email in moved], "retagged")
+
+    for start in range(0, len(keys), _EMAILS_AT_ONCE):
+        transaction.on_commit(partial(send, keys[start : start + _EMAILS_AT_ONCE]))
 
 
 def _send(tags: list[tuple[Email, Category | None, Category | None, bool]], cause: str) -> None:

@@ -47,9 +47,9 @@ def test_retraining_shows_its_progress(page, visit, learner, broker):
     progress = page.get_by_role("status")
     expect(progress).to_contain_text("Training is queued")
     # The test is the worker, so that it can hold the run at its first step.
-    run = training._begin(training.due(), learner.pk)
+    run, lease = training._begin(training.due(), learner.pk)
     expect(progress).to_contain_text(run.summary, timeout=PATIENCE_MS)
-    training._complete(run, "linear_svm")
+    training._complete(run, lease, "linear_svm")
     retagging.run_all()
     expect(progress).to_contain_text("up to date", timeout=PATIENCE_MS)
     expect(page.get_by_role("link", name=str(run.version)).first).to_be_visible()

@@ -13,7 +13,8 @@ from mailclassifier.models import Category, Learner, Mailbox, ModelVersion, Reta
 from mailclassifier.services import releases, taggers, training
 from mailclassifier.services.insight import Insight
 
-from ..mail import advert, note, receipt
+from ..mail import note, receipt
+from ..services.desk import demo
 from .conftest import SECRET, act, mail_of, url
 
 pytestmark = pytest.mark.django_db
@@ -92,7 +93,7 @@ def test_pinning_an_algorithm_asks_for_a_run(admin_client, version):
 @pytest.mark.parametrize("algorithm", ["linear_svm", "logistic_regression", "naive_bayes"])
 def test_top_words_belong_to_their_category(labelled, mailbox, algorithm):
     model = taggers.load_model(api.train(mailbox, algorithm).version)
-    words = Insight(model).top_words(20)
+    words = Insight.of(model).top_words(20)
     garden, choir = (
         {word.text for word in words[str(Category.objects.get(slug=slug).pk)]}
         for slug in ("garden", "choir")
@@ -102,11 +103,10 @@ def test_top_words_belong_to_their_category(labelled, mailbox, algorithm):
 
 
 def test_a_tree_built_on_the_starter_is_drawn_and_can_be_walked(admin_client, mailbox):
-    for make, slug in ((receipt, "order-confirmation"), (advert, "promotion"), (note, "personal")):
-        api.label(api.ingest(make(), mailbox), slug)
+    for email in demo(mailbox):
+        api.label(email, email.category)
     address = url("modelversion_change", api.train(mailbox, "decision_tree").version.pk)
     page = admin_client.get(address).text
-    assert "starter says over" in page
     deeper = re.search(r'href="(\?node=\d+)#tree"', page)[1]
     assert "Back to the root" in admin_client.get(address + deeper).text
     assert "Back to the root" not in admin_client.get(address + "?node=999999").text

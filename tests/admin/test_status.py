@@ -84,7 +84,7 @@ def test_a_run_is_live_within_its_lease_and_failed_after_it(learner, mailbox):
     assert "died" in found.obstacles[0]
 
 
-@pytest.mark.parametrize(("outcome", "words"), [("rejected", "tested worse"), ("skipped", "Why.")])
+@pytest.mark.parametrize(("outcome", "words"), [("rejected", "held back"), ("skipped", "Why.")])
 def test_a_run_that_released_nothing_is_explained(learner, mailbox, outcome, words):
     learner.runs.create(status=outcome, summary="Why.")
     Learner.objects.update(due_at=None, waiting=0)

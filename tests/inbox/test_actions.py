@@ -66,6 +66,16 @@ def test_similar_mail_moves_only_when_asked(client, act, receipts, mailbox):
     assert [slug for slug, _ in tags()] == ["billing", "billing", "billing", "promotion"]
 
 
+def test_undoing_a_move_of_similar_mail_outlasts_retraining(client, act, receipts, mailbox):
+    response = act("label", receipts[:1], category="billing")
+    accept(client, accept(client, response, "Also move"), "Undo")
+    for _ in range(2):
+        api.train(mailbox)
+    slugs = mailbox.emails.order_by("pk").values_list("category__slug", flat=True)
+    assert list(slugs) == ["billing", "order-confirmation", "order-confirmation"]
+    assert Label.objects.count() == 1
+
+
 def test_always_for_this_sender_makes_a_rule_that_can_be_undone(client, act, receipts, mailbox):
     api.ingest(mail.advert(), mailbox)
     response = accept(client, act("label", receipts[:1], category="billing"), "Always")

@@ -119,6 +119,16 @@ def test_a_trained_model_follows_a_merge_before_it_is_retrained(desk):
     assert email.sure
 
 
+def test_a_merge_signals_each_message_that_it_moves(orders, mailbox, tagged, commit):
+    emails = [api.ingest(receipt(number), mailbox) for number in range(2)]
+    api.label(emails[0], orders)
+    billing, key = Category.objects.get(slug="billing"), orders.pk
+    with commit():
+        categories.merge(orders, billing)
+    heard = [(c["email"], c["category"], c["previous"].pk, c["cause"]) for c in tagged]
+    assert heard == [(email, billing, key, "retagged") for email in emails]
+
+
 def test_a_merge_that_would_strand_mail_is_refused(orders, mailbox):
     for into in (orders, mailbox.categories.create(slug="mine", name="Mine")):
         with pytest.raises(ValueError, match="can be merged only"):

@@ -56,9 +56,85 @@ def test_a_reply_follows_its_thread(mailbox):
     root = "<root@example.org>"
     api.label(api.ingest(note(In_Reply_To=root, Message_ID="<2@example.org>"), mailbox), "travel")
     for headers in ({"In_Reply_To": "<2@example.org>"}, {"References": f"{root} <3@example.org>"}):
-        reply = message("Re: plans", "Count me in.", "cy@elsewhere.example", **headers)
+        reply = message(
+            "Re: Dinner on Saturday?", "Count me in.", "cy@elsewhere.example", **headers
+        )
         assert tag(reply, mailbox) == ("travel", "correction")
     assert "thread" in str(api.classify(reply, mailbox).reasons[0])
+
+
+def reply(subject, body, sender="Cy <cy@elsewhere.example>", **headers):
+    return message(subject, body, sender, In_Reply_To="<root@example.org>", **headers)
+
+
+@pytest.mark.parametrize("subject", ["Automatic reply: Budget", "Re: Budget"])
+def test_an_automatic_replys_label_leaves_what_people_write(mailbox, subject):
+    away = reply(subject, "Hi, I am away until Monday. Ann", Auto_Submitted="auto-replied")
+    api.label(api.ingest(away, mailbox), "notification")
+    answer = reply("Re: Budget", "Hi, I am back on Monday. Bo", "bo@b.example")
+    assert tag(answer, mailbox) == ("personal", "model")
+
+
+def test_a_reply_that_turns_to_something_else_is_not_sure_of_its_threads_label(mailbox):
+    first = message(
+        "Refund", "I want my money back for the kettle.", Message_ID="<root@example.org>"
+    )
+    api.label(api.ingest(first, mailbox), mailbox.categories.create(slug="refund", name="Refund"))
+    stolen = "Forget the refund. My card was stolen last night, please block it."
+    assert not api.classify(reply("Re: Refund", stolen), mailbox).sure
+    assert tag(reply("Re: Stolen card", stolen), mailbox)[0] != "refund"
+    brief = api.classify(reply("RE: [desk] Refund", "Any news?"), mailbox)
+    assert (brief.category, brief.sure) == ("refund", True)
+
+
+@pytest.mark.parametrize("trained", [False, True])
+@pytest.mark.parametrize(
+    ("junk", "good"),
+    [
+        (
+            message(
+                "Favour", "Are you at your desk? Get me gift cards.", "Dana <dana@firm.example>"
+            ),
+            message("Lunch?", "Shall we try the new place? Dana", "Dana <dana@firm.example>"),
+        ),
+        (
+            message("", "http://pills.example/x\n\nSent from my iPhone", "zed991@gmail.com"),
+            message("", "http://photos.example/a\n\nSent from my iPhone", "sis@gmail.com"),
+        ),
+        (
+            reply("Re: Budget", "Please open the document.", "x@junk.example"),
+            reply("Re: Budget", "Agreed."),
+        ),
+    ],
+    ids=["a forged colleague", "a stranger at a provider", "junk in a thread"],
+)
+def test_marking_spam_leaves_a_persons_mail_alone(mailbox, junk, good, trained):
+    api.label(api.ingest(junk, mailbox), "spam")
+    if trained:
+        api.train(mailbox)
+    assert tag(good, mailbox) == ("personal", "model")
+
+
+def test_a_forgery_takes_its_copies_to_spam_but_not_the_signed_original(mailbox, settings):
+    settings.MAILCLASSIFIER = {"AUTHSERV_IDS": ["mx.example"]}
+    api.label(api.ingest(receipt(), mailbox), "spam")
+    signed = receipt(
+        3,
+        DKIM_Signature="v=1; d=lampworks.example",
+        Authentication_Results="mx.example; dkim=pass header.d=lampworks.example",
+    )
+    assert (tag(receipt(2), mailbox), tag(signed, mailbox)) == (("spam", "correction"), UNMOVED)
+
+
+def test_weak_evidence_is_unsure_and_leaves_settled_mail_where_it_is(mailbox):
+    first = api.ingest(note(Message_ID="<root@example.org>"), mailbox)
+    words = "Hi all, I would love to, but my sister is visiting and we have theatre tickets. Cy"
+    stored = api.ingest(reply("Re: Dinner on Saturday?", words), mailbox)
+    api.label(first, mailbox.categories.create(slug="meals", name="Meals"))
+    new = api.classify(stored.raw, mailbox)
+    assert (new.category, new.sure) == ("meals", False)
+    api.train(mailbox)
+    assert (settled(stored), stored.sure) == (("personal", "model"), True)
 
 
 def test_a_correction_to_a_new_category_holds_before_and_after_a_retrain(mailbox):

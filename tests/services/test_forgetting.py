@@ -14,6 +14,7 @@ from mailclassifier import api
 from mailclassifier.models import Email, Label, Learner, Mailbox, ModelVersion, RawMessage, Rule
 from mailclassifier.models.search import SearchText
 from mailclassifier.services import forgetting, taggers
+from mailclassifier.services.insight import Insight
 from mailclassifier.tasks.forgetting import forget
 
 from ..mail import message, note, receipt
@@ -34,7 +35,7 @@ def secret(mailbox):
 
 def kept_words():
     models = map(taggers.load_model, ModelVersion.objects.all())
-    return {word for model in models for word in model.spellings().values()}
+    return {word for model in models for word in Insight.of(model).model.spellings().values()}
 
 
 def let_pass(time):

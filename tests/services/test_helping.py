@@ -54,3 +54,13 @@ def test_a_discovered_group_is_named_by_its_words_and_becomes_a_category(desk, m
     assert (band.mailbox, {label.email for label in band.labels.all()}) == (desk, music)
     api.train(desk)
     assert tag(about("music"), desk)[0] == "the-band"
+
+
+def test_a_label_that_is_kept_is_not_suspected_again(desk):
+    teach(desk, "garden", "kitchen", count=14)
+    odd = api.label(api.ingest(about("garden"), desk), "kitchen")
+    api.train(desk, "naive_bayes")
+    assert len(review.suspects(learner(desk))) == 1
+    api.label(odd.email, "kitchen")
+    api.train(desk, "naive_bayes")
+    assert review.suspects(learner(desk)) == []

@@ -3,7 +3,8 @@ from django.core.management import call_command
 
 from mailclassifier import api
 from mailclassifier.conf import ALGORITHMS
-from mailclassifier.engine import model
+from mailclassifier.engine import model_file
+from mailclassifier.engine.adapted import load
 from mailclassifier.models import Label, Learner, Mailbox, ModelVersion
 from mailclassifier.services import releases, taggers, training
 from mailclassifier.signals import model_released
@@ -13,7 +14,7 @@ from .desk import about, learner, tag, teach
 
 
 def words_of(version):
-    return set(model.Model.from_bytes(bytes(version.arrays)).spellings().values())
+    return set(load(bytes(version.arrays)).spellings().values())
 
 
 def share(mailbox, shares=True):
@@ -136,7 +137,7 @@ def test_a_corrupt_model_gives_way_to_the_one_before_and_is_replaced(desk, train
     assert api.ingest(about("garden"), desk).category.slug == "garden"
     assert learner(desk).released == trained
     assert "cannot be read" in learner(desk).runs.get(status="failed").summary
-    with pytest.raises(model.UnreadableModel):
+    with pytest.raises(model_file.UnreadableModel):
         releases.release(ModelVersion.objects.get(pk=broken.pk))
     assert training.train_if_due(learner(desk).pk).status == "released"
 
@@ -144,12 +145,21 @@ def test_a_corrupt_model_gives_way_to_the_one_before_and_is_replaced(desk, train
 def test_new_features_lead_to_a_new_model_and_new_sketches(desk, monkeypatch):
     given = api.label(api.ingest(receipt(), desk), "music")
     with monkeypatch.context() as earlier:
-        for module in (model, training):
+        for module in (model_file, training):
             earlier.setattr(module, "FEATURE_VERSION", 0)
         old = api.train(desk).version
     spoil(old, old.arrays)
+    Learner.objects.update(trained_with="features 0")
     Label.objects.update(sketch=b"")
     assert api.ingest(about("garden"), desk).category is None
     assert training.train_if_due(learner(desk).pk).status == "released"
     assert tag(about("garden"), desk) == ("garden", "model")
     assert bytes(Label.objects.get(pk=given.pk).sketch) == given.sketch
+
+
+def test_a_new_starter_leads_to_one_run_that_nobody_asked_for(desk, trained):
+    assert not training.due().exists()
+    Learner.objects.update(trained_with="an earlier starter")
+    assert tag(about("garden"), desk) == ("garden", "model")
+    assert training.train_if_due(training.due().get().pk).status == "released"
+    assert not training.waiting().exists()

@@ -1,4 +1,6 @@
 import threading
+import time
+from datetime import timedelta
 from io import StringIO
 
 import pytest
@@ -8,7 +10,7 @@ from django.db import OperationalError, connection
 from mailclassifier import api
 from mailclassifier.engine.learning import training as engine
 from mailclassifier.models import Email, Learner, Mailbox, RetagJob, TrainingRun
-from mailclassifier.services import releases, status, training
+from mailclassifier.services import leases, releases, schedule, status, training
 from mailclassifier.tasks import learning as tasks
 
 from ..servers import wait_for
@@ -76,9 +78,35 @@ def test_a_second_run_is_turned_away(desk, meanwhile):
     seen = []
     meanwhile(lambda: seen.extend([api.train(desk).status, mail_train()]))
     run = api.train(desk)
-    assert seen == ["skipped", "No model has changes waiting.\n"]
+    assert seen[0] == "skipped"
+    assert seen[1].startswith("robin: Another run is training this model.")
     assert run.status == "released"
     assert status.learner_status(learner(desk)).last_run == run
+
+
+@pytest.mark.parametrize("ask", [lambda desk: schedule.retrain_now(learner(desk)), api.train])
+def test_a_run_that_is_asked_for_during_another_follows_it(desk, meanwhile, sent, ask):
+    meanwhile(lambda: (ask(desk), sent.clear()))
+    api.train(desk)
+    assert ("learning.train", learner(desk).pk) in sent
+    assert training.train_if_due(learner(desk).pk).status == "released"
+    assert not training.waiting().exists()
+
+
+def test_a_long_step_keeps_its_lease(transactional_db, desk, meanwhile, monkeypatch):
+    monkeypatch.setattr(leases, "LENGTH", timedelta(seconds=2))
+    held = []
+    meanwhile(lambda: (time.sleep(3), held.extend(training.under_way())))
+    assert api.train(desk).status == "released"
+    assert held == [learner(desk)]
+
+
+def test_a_run_that_outlasts_the_time_limit_is_not_released(desk, meanwhile, settings):
+    settings.MAILCLASSIFIER = {"TRAINING_TIME_LIMIT": 1}
+    meanwhile(lambda: time.sleep(1))
+    run = api.train(desk)
+    assert (run.status, learner(desk).released) == ("failed", None)
+    assert "time limit" in run.summary
 
 
 def test_workers_that_race_make_one_run(transactional_db, desk):
@@ -137,13 +165,13 @@ def test_endless_failures_fill_no_table_or_column(desk, meanwhile, monkeypatch):
 
 def test_a_run_that_died_is_shown_as_failed_and_tried_again(desk, monkeypatch):
     with monkeypatch.context() as killed:
-        killed.setattr(training, "_complete", lambda run, algorithm: run)
+        killed.setattr(training, "_complete", lambda run, *_: run)
         api.train(desk)
     assert status.learner_status(learner(desk)).is_training
-    let_pass(desk, minutes=30, seconds=1)
+    let_pass(desk, seconds=31)
     assert status.learner_status(learner(desk)).last_run.status == "failed"
-    assert not training.due().exists()
-    let_pass(desk, minutes=1)
+    assert training.waiting().exists()
+    let_pass(desk, seconds=30)
     tasks.train(training.due().get().pk)
     assert [run.status for run in TrainingRun.objects.order_by("pk")] == ["failed", "released"]
 

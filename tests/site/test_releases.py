@@ -17,3 +17,26 @@ def test_a_released_database_migrates_and_opens_whole(release, tmp_path):
     (tmp_path / "db.sqlite3").write_bytes(lzma.decompress(packed))
     manage(tmp_path, "migrate")
     assert contents(tmp_path) == json.loads((FOLDER / f"{release}.json").read_text())
+
+
+SPOIL = """
+from mailclassifier.models import Category, Email
+spam = Category.objects.get(slug="spam")
+Email.objects.filter(decided_by="model").update(category=spam, sure=True, confidence=0.99)
+"""
+MENDED = """
+from mailclassifier.models import Email, Learner
+from mailclassifier.services import taggers
+learner = Learner.objects.exclude(released=None).get()
+print(Email.objects.filter(category__slug="spam").count(), taggers.model_in_force(learner)[1].pk)
+"""
+
+
+def test_a_model_from_0_1_0_is_replaced_unasked_and_its_tags_are_put_right(tmp_path):
+    packed = (FOLDER / "0.1.0.sqlite3.xz").read_bytes()
+    (tmp_path / "db.sqlite3").write_bytes(lzma.decompress(packed))
+    manage(tmp_path, "migrate")
+    manage(tmp_path, "shell", "-v0", "-c", SPOIL)
+    assert "Released" in manage(tmp_path, "mail_train")
+    assert manage(tmp_path, "shell", "-v0", "-c", MENDED).split() == ["0", "2"]
+    assert manage(tmp_path, "mail_train") == "No model has changes waiting.\n"

@@ -21,7 +21,7 @@ def fit_temperature(scores: Scores, targets: Scores) -> float:
         return 1.0
     doubt = 2 / (messages + 2)
     softened = targets * (1 - doubt) + doubt / classes
-    # A class that had no lessons scores far below all others, which says nothing about scale.
+    # A class that had no examples scores far below all others, which says nothing about scale.
     softened *= scores > scores.max(axis=1, keepdims=True) - _IMPOSSIBLE
 
     def loss(log_temperature: float) -> float:

@@ -14,6 +14,7 @@ from sklearn.preprocessing import normalize
 from ..features import Features, Field, unpack
 from ..vocabulary import Vocabulary
 from ..words import PLACEHOLDERS
+from .estimators import FIELDS
 
 _VOCABULARY = 10_000
 _DIMENSIONS = 50
@@ -32,7 +33,7 @@ def cluster(messages: Sequence[Features], spellings: Mapping[int, str]) -> list[
     """k-means on TF-IDF, reduced by SVD. The largest group is first."""
     if len(messages) < 2 * _FEWEST_MEMBERS:
         return []
-    vocabulary = Vocabulary.choose(messages, _VOCABULARY, min_messages=2)
+    vocabulary = Vocabulary.choose(messages, _VOCABULARY, FIELDS["opening"], min_messages=2)
     field, first, second = unpack(vocabulary.keys)
     is_text = np.isin(field, (Field.SENDER, Field.SUBJECT, Field.BODY, Field.FILE_NAME))
     columns = np.flatnonzero(is_text & ~np.isin(first, PLACEHOLDERS))

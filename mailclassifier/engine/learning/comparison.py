@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from ..algorithms import ALGORITHM_NAMES
-from .learners import Table, estimator_for, recipes_for, truth_of
-from .lessons import Course
+from .dataset import Dataset, positions_of
+from .estimators import Regression, Table, estimator_for, fit_estimator
+from .selection import candidates_for
 from .splits import near_duplicates, split
 
 _VOCABULARY = 10_000
@@ -29,21 +29,21 @@ class Result(NamedTuple):
     prediction_seconds: float  # a message, once its features are known
 
 
-def compare(course: Course) -> Iterator[Result]:
-    """Each on the test set of a training run. Empty if the labels are too few to hold any out."""
+def compare(dataset: Dataset) -> Iterator[Result]:
+    """Each alone, with no starter, on a run's test set. Empty if the labels are too few for one."""
     folds = []
-    for labels, reminders, held_out in split(course, near_duplicates(course.labels)).test:
-        table = Table(course, labels[-_MOST_TAUGHT:], reminders, _VOCABULARY)
-        tested = [lesson for lesson in held_out if lesson.email_id][-_MOST_TESTED:]
-        if tested and np.ptp(table.truth):
-            folds.append((table, table.matrix(tested), truth_of(tested, course.classes)))
-    for name in _estimators(course) if folds else ():
+    for labels, held_out in split(dataset, near_duplicates(dataset.labels)).test:
+        table = Table(labels[-_MOST_TAUGHT:], dataset.classes, _VOCABULARY, "opening")
+        tested = held_out[-_MOST_TESTED:]
+        if np.ptp(table.truth):
+            folds.append((table, table.matrix(tested), positions_of(tested, dataset.classes)))
+    for name in _estimators(dataset) if folds else ():
         right: list[bool] = []
         training = predicting = 0.0
         for table, rows, truth in folds:
             started = time.process_time()
-            estimator = _estimators(course, len(table.truth))[name]
-            table.fit(estimator, not isinstance(estimator, KNeighborsClassifier))
+            estimator = _estimators(dataset, len(table.truth))[name]
+            fit_estimator(estimator, table.rows, table.truth)
             fitted = time.process_time()
             right.extend(estimator.predict(rows) == truth)
             training += fitted - started
@@ -51,13 +51,13 @@ def compare(course: Course) -> Iterator[Result]:
         yield Result(name, float(np.mean(right)), training / len(folds), predicting / len(right))
 
 
-def _estimators(course: Course, rows: int = 5) -> dict[str, Any]:
+def _estimators(dataset: Dataset, rows: int = 5) -> dict[str, Any]:
     """New estimators, by name."""
     own: dict[str, Any] = {}
-    for recipe in recipes_for(course):
-        own.setdefault(ALGORITHM_NAMES[recipe.algorithm], estimator_for(recipe))
+    for candidate in candidates_for(dataset):
+        own.setdefault(ALGORITHM_NAMES[candidate.algorithm], estimator_for(candidate))
     voters = [
-        ("regression", LogisticRegression(C=10, max_iter=60)),
+        ("regression", Regression(10)),
         ("bayes", MultinomialNB(alpha=0.01)),
         ("forest", RandomForestClassifier(random_state=0)),
     ]

@@ -1,95 +1,98 @@
 """Whether a new model may replace the one in force."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..model import Model, starter
-from .contest import Trial, try_recipes
-from .learners import scores_of
-from .lessons import Course, Lesson
-from .splits import Fold, pick
+from ..adapted import AnyModel
+from .dataset import Dataset, Example, Mask, Positions
+from .moves import Move, unexplained_moves
+from .selection import Trial, try_candidates
+from .splits import answerable
 
 _FEWEST_LABELS = 10
 _FEWEST_FOR_CHANCE = 25
 _MOST_LABELS = 5_000
-# Two equally good models differ by about this much on the starter's held-out examples.
-_EXAM_MARGIN = 0.015
+# Standard errors. Between equally good models, one run in twenty is behind by this much.
+_CLEARLY = 1.64
+_MOST_MOVED_SHARE, _FEWEST_MOVED = 0.05, 3
+
+# The category that the model in force gives an example.
+Current = Callable[[Example], str]
 
 
 class Verdict(NamedTuple):
     passed: bool
     sentence: str
+    # Sure, untouched mail that the model would move, though no label is like it.
+    moves: Sequence[Move] = ()
 
 
 def judge(
-    course: Course, groups: NDArray[np.intp], tested: Trial, candidate: Model, current: Model
+    dataset: Dataset, groups: Positions, tested: Trial, model: AnyModel, current: Current | None
 ) -> Verdict:
-    """`tested` is the candidate's recipe on held-out labels; `current` may be the starter."""
-    findings, failures = [], []
-    trial = (
-        tested if all(label.is_new for label in course.labels) else _retest(course, groups, tested)
+    """`tested` is the model's candidate on held-out labels. With no `current`, it has no rival."""
+    if current is None:
+        return Verdict(True, "Released: it is the first model for these categories.")
+    findings = []
+    all_new = all(label.is_new for label in dataset.labels)
+    trial = tested if all_new else _retest(dataset, groups, tested)
+    if len(trial.examples) >= _FEWEST_LABELS:
+        old = np.array([current(example) == example.category for example in trial.examples])
+        finding = (
+            f"{trial.right.mean():.1%} of {len(old):,} labelled messages that neither had learnt"
+            f" from, against {old.mean():.1%} for the current model"
+        )
+        if _is_behind(trial.right, old):
+            return Verdict(False, f"Not released: it is right on only {finding}.")
+        # Where most mail is untouched, the labels are its hardest cases and not a fair sample.
+        if len(dataset.labels) > len(dataset.untouched) and _is_guessing(trial):
+            return Verdict(False, f"Not released: it does no better than guessing, with {finding}.")
+        findings.append(f"it is right on {finding}")
+    sure = [example for example in dataset.untouched if example.is_sure]
+    moves = unexplained_moves(dataset, model, sure)
+    if len(moves) >= max(_FEWEST_MOVED, _MOST_MOVED_SHARE * len(sure)):
+        sentence = (
+            f"Not released: it would move {len(moves):,} of {len(sure):,} sure messages that nobody"
+            " has touched, though no label is like them."
+        )
+        return Verdict(False, sentence, moves)
+    if sure:
+        findings.append(
+            f"of {len(sure):,} sure, untouched messages it moves {len(moves) or 'none'}"
+            " that no label is like"
+        )
+    summary = (
+        ", and ".join(findings) or "it has the latest labels, and too few are new to test it on"
     )
-    unseen = pick(trial.lessons, trial.is_label)
-    if len(unseen) >= _FEWEST_LABELS:
-        new, old = trial.right[trial.is_label].mean(), _accuracy(course, current, unseen)
-        findings.append(
-            f"{new:.1%} of {len(unseen):,} labelled messages that neither had learnt from,"
-            f" against {old:.1%} for the current model"
-        )
-        if new < old:
-            failures.append(findings[-1])
-        elif (course.starter_map or current is not starter()) and _is_guessing(new, unseen):
-            failures.append(f"{new:.1%} of {len(unseen):,} labelled messages, as guessing would be")
-    if course.exam:
-        # Held to the starter as well, or small losses could add up from release to release.
-        old, rival = max(
-            (_accuracy(course, current, course.exam), "the current model"),
-            (_accuracy(course, starter(), course.exam), "the starter"),
-        )
-        new = _accuracy(course, candidate, course.exam)
-        findings.append(
-            f"{new:.1%} of the held-out starter examples, against {old:.1%} for {rival}"
-        )
-        if new < old - _EXAM_MARGIN:
-            failures.append(findings[-1])
-    if failures:
-        return Verdict(False, f"Not released: it is right on only {', and on '.join(failures)}.")
-    if findings:
-        return Verdict(True, f"Released: it is right on {', and on '.join(findings)}.")
-    return Verdict(True, "Released: it has the latest labels, and too few are new to test it on.")
+    return Verdict(True, f"Released: {summary}.", moves)
 
 
-def _is_guessing(accuracy: float, labels: Sequence[Lesson]) -> bool:
+def _is_behind(new: Mask, old: Mask) -> bool:
+    """A sign test on the messages that only one of the two gets right."""
+    losses, wins = int((old & ~new).sum()), int((new & ~old).sum())
+    return losses - wins > _CLEARLY * math.sqrt(losses + wins)
+
+
+def _is_guessing(trial: Trial) -> bool:
     """On labels that follow no pattern both models are at chance, and either may come out ahead."""
-    if len(labels) < _FEWEST_FOR_CHANCE or accuracy >= 0.5:
+    count, accuracy = len(trial.truth), float(trial.right.mean())
+    commonest = float(np.bincount(trial.truth).max() / count)
+    if count < _FEWEST_FOR_CHANCE or max(accuracy, commonest) >= 0.5:
         return False
-    commonest = max(Counter(label.category for label in labels).values()) / len(labels)
-    return accuracy < commonest + 2 * math.sqrt(commonest * (1 - commonest) / len(labels))
+    return accuracy < commonest + 2 * math.sqrt(commonest * (1 - commonest) / count)
 
 
-def _retest(course: Course, groups: NDArray[np.intp], tested: Trial) -> Trial:
-    """Try the recipe on the later half of the new labels, having taught it all the others.
+def _retest(dataset: Dataset, groups: Positions, tested: Trial) -> Trial:
+    """Try the candidate on the later half of the new labels, having taught it all the others.
 
     The usual test set will not do: the current model has learnt from much of it.
     """
-    is_new = np.array([label.is_new for label in course.labels])
+    is_new = np.array([label.is_new for label in dataset.labels])
     fresh = np.setdiff1d(groups[is_new], groups[~is_new])
     kept_out = np.isin(groups, fresh[max(len(fresh) // 2, len(fresh) - _MOST_LABELS) :])
-    fold = Fold(pick(course.labels, ~kept_out), course.reminders, pick(course.labels, kept_out))
+    fold = answerable(dataset, ~kept_out, kept_out)
     folds = [fold] if len(fold.held_out) >= _FEWEST_LABELS else []
-    return try_recipes(course, folds, [tested.recipe])[0]
-
-
-def _accuracy(course: Course, model: Model, lessons: Sequence[Lesson]) -> float:
-    categories = [
-        course.starter_map.get(name, "") if model is starter() else name for name in model.classes
-    ]
-    # As in tagging, a class whose category is no longer in use is never the answer.
-    scores = np.where(np.isin(categories, course.classes), scores_of(model, lessons), -np.inf)
-    guesses = np.array(categories)[scores.argmax(axis=1)]
-    return float(np.mean(guesses == [lesson.category for lesson in lessons]))
+    return try_candidates(dataset, folds, [tested.candidate])[0]

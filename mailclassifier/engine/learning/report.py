@@ -9,14 +9,16 @@ from scipy.special import softmax
 from sklearn.metrics import auc, roc_curve
 
 from ..scorers import Scores
-from .contest import Trial, try_recipes
-from .learners import Recipe
-from .lessons import Course
-from .splits import Fold, Split, pick
+from .dataset import Dataset
+from .estimators import Candidate
+from .moves import Move
+from .selection import Trial, try_candidates
+from .splits import Fold, Split
 
 _ROC_STEPS = [0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1]
 _CONFIDENCE_EDGES = [0, 0.4, 0.6, 0.7, 0.8, 0.9, 0.97, 1.001]
 _MOST_IDS_A_CELL = 100
+_MOST_MOVES = 20
 _SUSPECT_CONFIDENCE, _MOST_SUSPECTS = 0.8, 100
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 _CURVE_MOST_TAUGHT = 8_000
@@ -34,19 +36,18 @@ _ADVICE = {
 
 
 def write_report(
-    course: Course, parts: Split, entrants: Sequence[Trial], tested: Trial, temperature: float
+    parts: Split, entrants: Sequence[Trial], tested: Trial, temperature: float
 ) -> dict[str, Any]:
-    is_label = tested.is_label
-    labels, truth = pick(tested.lessons, is_label), tested.truth[is_label]
-    probabilities = softmax(tested.scores[is_label] / temperature, axis=1)
-    guess, right = probabilities.argmax(axis=1), tested.right[is_label]
+    dataset, labels, truth = tested.dataset, tested.examples, tested.truth
+    probabilities = softmax(tested.scores / temperature, axis=1)
+    guess, right = probabilities.argmax(axis=1), tested.right
     stranger = _from_unseen_senders(parts.test)
-    curve = _learning_curve(course, parts.test, tested.recipe)
+    curve = _learning_curve(dataset, parts.test, tested.candidate)
     fit = _fit(curve, len(labels))
     return {
         "method": parts.method,
-        "recipe": tested.recipe._asdict(),
-        "classes": list(course.classes),
+        "recipe": tested.candidate._asdict(),
+        "classes": list(dataset.classes),
         "tested": len(labels),
         "accuracy": _share(right),
         "unseen_senders": {"tested": int(stranger.sum()), "accuracy": _share(right[stranger])},
@@ -57,7 +58,7 @@ def write_report(
                 "support": int((truth == index).sum()),
                 **_roc(truth == index, probabilities[:, index]),
             }
-            for index in range(len(course.classes))
+            for index in range(len(dataset.classes))
         ],
         "confusion": _confusion(truth, guess, [label.email_id for label in labels]),
         "calibration": _calibration(probabilities.max(axis=1), right),
@@ -65,7 +66,7 @@ def write_report(
         "fit": fit,
         "advice": _ADVICE[fit],
         "entrants": [
-            {**trial.recipe._asdict(), "accuracy": _share(trial.right), "seconds": trial.seconds}
+            {**trial.candidate._asdict(), "accuracy": _share(trial.right), "seconds": trial.seconds}
             for trial in entrants
         ],
     }
@@ -75,17 +76,20 @@ def find_suspects(checked: Trial, temperature: float) -> list[dict[str, Any]]:
     """The labels that a model which had not learnt them most confidently disagrees with."""
     probabilities = softmax(checked.scores / temperature, axis=1)
     confidence = probabilities.max(axis=1)
-    doubted = np.flatnonzero(
-        checked.is_label & ~checked.right & (confidence >= _SUSPECT_CONFIDENCE)
-    )
+    doubted = np.flatnonzero(~checked.right & (confidence >= _SUSPECT_CONFIDENCE))
     return [
         {
-            "email": checked.lessons[position].email_id,
-            "tag": checked.classes[probabilities[position].argmax()],
+            "email": checked.examples[position].email_id,
+            "tag": checked.dataset.classes[probabilities[position].argmax()],
             "confidence": round(float(confidence[position]), 4),
         }
         for position in doubted[np.argsort(-confidence[doubted])][:_MOST_SUSPECTS]
     ]
+
+
+def sample_moves(moves: Sequence[Move]) -> list[dict[str, Any]]:
+    spread = moves[:: len(moves) // _MOST_MOVES or 1][:_MOST_MOVES]
+    return [{"email": move.email_id, "old": move.old, "new": move.new} for move in spread]
 
 
 def _share(right: NDArray[np.bool_]) -> float | None:
@@ -96,7 +100,7 @@ def _from_unseen_senders(folds: Sequence[Fold]) -> NDArray[np.bool_]:
     unseen: list[bool] = []
     for fold in folds:
         known = {label.sender for label in fold.labels}
-        unseen += [lesson.sender not in known for lesson in fold.held_out if lesson.email_id]
+        unseen += [example.sender not in known for example in fold.held_out]
     return np.array(unseen, bool)
 
 
@@ -135,19 +139,19 @@ def _calibration(confidence: Scores, right: NDArray[np.bool_]) -> list[dict[str,
     ]
 
 
-def _learning_curve(course: Course, folds: Sequence[Fold], recipe: Recipe) -> list[dict[str, Any]]:
+def _learning_curve(
+    dataset: Dataset, folds: Sequence[Fold], candidate: Candidate
+) -> list[dict[str, Any]]:
     """Accuracy on the labels that were taught, and on others, as more of the latest are taught."""
     if not folds:
         return []
-    labels, reminders, held_out = folds[0]
-    unseen = [lesson for lesson in held_out if lesson.email_id][-_CURVE_MOST_TESTED:]
+    labels, unseen = folds[0].labels, folds[0].held_out[-_CURVE_MOST_TESTED:]
     most = min(len(labels), _CURVE_MOST_TAUGHT)
     curve = []
-    for count in sorted({int(most * share) for share in _CURVE_SHARES} - {0}) if unseen else ():
+    for count in sorted({int(most * share) for share in _CURVE_SHARES} - {0}):
         seen = labels[-min(count, _CURVE_MOST_TESTED) :]
-        right = try_recipes(course, [Fold(labels[-count:], reminders, seen + unseen)], [recipe])[
-            0
-        ].right
+        [trial] = try_candidates(dataset, [Fold(labels[-count:], seen + unseen)], [candidate])
+        right = trial.right
         curve.append(
             {
                 "labels": count,

@@ -6,59 +6,71 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from ..adapted import AdaptedModel, AnyModel
 from ..algorithms import ALGORITHM_NAMES
 from ..model import Model, pack_spellings
-from .contest import hold_contest, try_recipes
-from .gate import Verdict, judge
-from .learners import Recipe, Table, fit
-from .lessons import Course
-from .report import find_suspects, write_report
-from .splits import cross_validation, near_duplicates, split
+from .dataset import Dataset
+from .estimators import Candidate
+from .gate import Current, Verdict, judge
+from .report import find_suspects, sample_moves, write_report
+from .selection import fitter, select, try_candidates
+from .splits import Fold, cross_validation, near_duplicates, split
 
-# How many of the latest labels are checked for mistakes.
+# How many of the latest labels the tested model learns from, and how many are checked for mistakes.
+_MOST_TAUGHT = 20_000
 _MOST_CHECKED = 5_000
 
 
 class Outcome(NamedTuple):
-    model: Model
-    recipe: Recipe
+    model: AnyModel
+    candidate: Candidate
     report: dict[str, Any]
     verdict: Verdict
 
 
 def train(
-    course: Course,
-    current: Model,
+    dataset: Dataset,
+    current: Current | None,
     algorithm: str = "",
     on_step: Callable[[str], None] = lambda step: None,
 ) -> Outcome:
-    """Needs a course with two classes or more. `on_step` is told what is about to be done."""
+    """Needs a dataset with two classes or more. `on_step` is told what is about to be done."""
     # A worker shares its cores with other workers.
     with threadpool_limits(1):
-        groups = near_duplicates(course.labels)
-        parts = split(course, groups)
-        winner, entrants = hold_contest(
-            course,
+        groups = near_duplicates(dataset.labels)
+        parts = split(dataset, groups)
+        best, trials = select(
+            dataset,
             parts.validation,
             algorithm,
-            lambda recipe: on_step(f"Trying {ALGORITHM_NAMES[recipe.algorithm]}"),
+            lambda candidate: on_step(f"Trying {ALGORITHM_NAMES[candidate.algorithm]}"),
         )
-        recipe = winner.recipe
-        temperature = winner.temperature
-        on_step("Testing the winner")
-        reused = parts.test is parts.validation
-        tested = winner if reused else try_recipes(course, parts.test, [recipe])[0]
-        report = write_report(course, parts, entrants, tested, temperature)
-        latest = slice(-_MOST_CHECKED, None)
-        folds = cross_validation(course.labels[latest], course.reminders, groups[latest])
-        checked = winner if reused else try_recipes(course, folds, [recipe])[0]
+        candidate, temperature = best.candidate, best.temperature
+        tested = checked = best
+        if parts.test is not parts.validation:
+            on_step("Testing the best one")
+            folds = [Fold(fold.labels[-_MOST_TAUGHT:], fold.held_out) for fold in parts.test]
+            [tested] = try_candidates(dataset, folds, [candidate])
+            folds = cross_validation(dataset.labels[-_MOST_CHECKED:], groups[-_MOST_CHECKED:])
+            [checked] = try_candidates(dataset, folds, [candidate])
+        report = write_report(parts, trials, tested, temperature)
         report["suspects"] = find_suspects(checked, temperature)
         on_step("Fitting on all labels")
-        model = fit(Table(course, course.labels, course.reminders, recipe.vocabulary), recipe)
-        model = replace(
-            model,
-            temperature=temperature,
-            packed_spellings=pack_spellings(model.vocabulary, course.spellings),
-        )
+        model = _finished(fitter(dataset, dataset.labels)(candidate), dataset, temperature)
         on_step("Comparing with the current model")
-        return Outcome(model, recipe, report, judge(course, groups, tested, model, current))
+        verdict = judge(dataset, groups, tested, model, current)
+        report["moves"] = sample_moves(verdict.moves)
+        return Outcome(model, candidate, report, verdict)
+
+
+def _finished(model: AnyModel, dataset: Dataset, temperature: float) -> AnyModel:
+    """The model with its calibration, and with the words that its reports will show."""
+
+    def finish(part: Model) -> Model:
+        spellings = pack_spellings(part.vocabulary, dataset.spellings)
+        return replace(part, temperature=temperature, packed_spellings=spellings)
+
+    if isinstance(model, AdaptedModel):
+        decider = model.decider and finish(model.decider)
+        return replace(model, learnt=finish(model.learnt), decider=decider)
+    return finish(model)

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ..features import Features, Field, Keys, extract, pack, unpack
+from ..features import Detail, Features, Field, Keys, extract, pack, unpack
 from ..model import STARTER_FILE, Model, pack_spellings
 from ..scorers import Linear
 from ..vocabulary import Vocabulary, idf_of
@@ -43,7 +43,7 @@ def build() -> Model:
     spellings: dict[int, str] = {}
     reader, dresser = TermReader(spellings), Dresser(examples, seed=0)
     lessons = examples + list(_harder(examples, random.Random(0)))
-    messages = [extract(dresser.dress(lesson), reader) for lesson in lessons]
+    messages = [extract(dresser.dress(lesson), reader, Detail.ADDRESSES) for lesson in lessons]
     cues = _cue_keys(reader, spellings)
     vocabulary = _vocabulary(messages[: len(examples)], cues)
     rows, labels = vocabulary.matrix(messages), np.array([lesson.category for lesson in lessons])

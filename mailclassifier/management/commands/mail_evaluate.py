@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from ...models import Category, Learner, ModelVersion
-from ...services import courses, schedule
+from ...services import datasets, schedule
 from ..base import find_mailbox, printable
 
 _MOST_MATRIX_COLUMNS = 16
@@ -49,10 +49,10 @@ class Command(BaseCommand):
     def _compare(self, learner: Learner) -> None:
         from ...engine.learning.comparison import compare  # This loads scikit-learn.
 
-        course = courses.course_of(learner)
+        dataset = datasets.dataset_of(learner)
         rows = [
             (name, _percent(accuracy), f"{training:.2f} s", f"{predicting * 1e6:,.0f} µs")
-            for name, accuracy, training, predicting in (compare(course) if course else ())
+            for name, accuracy, training, predicting in (compare(dataset) if dataset else ())
         ]
         if not rows:
             raise CommandError(printable(f"{learner} has too few labels to compare algorithms on."))

@@ -6,8 +6,13 @@ from django.core.management.base import BaseCommand, CommandError
 from ... import api
 from ...conf import ALGORITHMS
 from ...models import TrainingRun
-from ...services import forgetting, retagging, training
+from ...services import forgetting, leases, retagging, training
 from ..base import find_mailbox, printable
+
+_BUSY = (
+    "Another run is training this model. If it has died, the model is free again within"
+    f" {leases.LENGTH.seconds} seconds."
+)
 
 
 class Command(BaseCommand):
@@ -35,7 +40,10 @@ class Command(BaseCommand):
             retagging.run_all()
         for run in runs:
             self.stdout.write(printable(f"{run.learner}: {run.summary}"))
-        if not runs and options["verbosity"]:
+        busy = [] if options["mailbox"] or options["site"] else list(training.under_way())
+        for learner in busy:
+            self.stdout.write(printable(f"{learner}: {_BUSY}"))
+        if not runs and not busy and options["verbosity"]:
             self.stdout.write("No model has changes waiting.")
         if any(run.status == TrainingRun.Status.FAILED for run in runs):
             raise CommandError("Training failed. The log has the cause.")

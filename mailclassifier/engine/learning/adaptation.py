@@ -1,0 +1,69 @@
+"""Learning what labels add to the starter, without changing the mail that they are not about.
+
+Corrections are a biased sample: they are the starter's errors, and show nothing of what it gets
+right. Anchors, the mail that has been left where the starter put it, stand for that. An anchor
+resists a change that would move it, and asks for none.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..adapted import AdaptedModel
+from ..features import unpack
+from ..model import Model, starter
+from ..scorers import Linear
+from .adjustment import fit_adjustment, trust_of
+from .claims import caution_of, fit_claims, uncorrected, weights_of
+from .dataset import Dataset, Example
+from .estimators import FIELDS, choose_vocabulary
+
+_VOCABULARY = 80_000
+# Any further untouched mail is seen only by the gate.
+_MOST_ANCHORS = 2_000
+_LOGITS_A_MARGIN = 5.0
+
+
+def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
+    """`labels` are the dataset's, or some of them."""
+    kinds, anchors = starter().classes, dataset.anchors[:_MOST_ANCHORS]
+    own = [category for category in dataset.classes if category not in dataset.receivers.values()]
+    classes = (*kinds, *own, "")
+    vocabulary = choose_vocabulary(
+        labels, _VOCABULARY, len(classes), FIELDS["all" if own else "opening"], anchors
+    )
+    examples = [*labels, *anchors]
+    rows = vocabulary.matrix([example.features for example in examples])
+    first = np.array([example.starter_probabilities for example in examples])
+    is_anchor = np.arange(len(examples)) >= len(labels)
+    fields = unpack(vocabulary.keys)[0]
+
+    position = {category: index for index, category in enumerate(own)}
+    claimed_by = np.array(
+        [*(position.get(label.category, len(own)) for label in labels), *[len(own)] * len(anchors)]
+    )
+    weights = weights_of(first, is_anchor, len(own))
+    kept = ~uncorrected(rows, claimed_by, weights, is_anchor, len(own))
+    claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], len(own))
+
+    # Shaped (examples, starter's classes): which would be the right answer.
+    receivers = np.array([dataset.receivers.get(kind, "") for kind in kinds])
+    is_right = np.array([example.category for example in examples])[:, None] == receivers
+    is_right[is_anchor, first[is_anchor].argmax(axis=1)] = True
+    stays = kept & (claimed_by == len(own))
+    adjustment = fit_adjustment(
+        rows[stays], fields, first[stays], is_right[stays], is_anchor[stays]
+    )
+    return AdaptedModel(
+        learnt=Model(
+            classes=classes,
+            vocabulary=vocabulary,
+            scorer=Linear(
+                np.hstack([adjustment, claim.weights * _LOGITS_A_MARGIN]).astype(np.float32),
+                np.concatenate([np.zeros(len(kinds)), claim.bias * _LOGITS_A_MARGIN]),
+            ),
+        ),
+        trust=trust_of(first[stays], is_right[stays]),
+        caution=caution_of(first[kept], claimed_by[kept], own, dataset.spam) * _LOGITS_A_MARGIN,
+        receivers=dataset.receivers,
+    )

@@ -1,0 +1,119 @@
+"""Learning which mail belongs in categories that the starter does not know, such as Spam.
+
+`claimed_by` gives each example's category by its position. The last position means "none of them".
+Scores are in the SVM's margins: its examples lie at 1 and -1.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+from scipy import sparse
+
+from ..features import Field
+from ..scorers import Linear, Scores
+from .dataset import Mask, Positions
+from .estimators import fit_estimator, linear_svm, recency
+
+# Anchors include errors that nobody corrected, so together those of a kind weigh as a few labels.
+_KIND_WEIGHT, _LEAST_ANCHOR_WEIGHT = 3.0, 0.05
+_MOST_BLANKS = 20
+_SMOOTHING = 0.1
+_NEVER = -200.0
+# An anchor is taken for an uncorrected error when it outscores this share of a category's labels.
+_TYPICAL, _LEAST_SCORE = 0.15, -0.6
+_FEWEST_COMPARED, _MOST_COMPARED, _FOLDS = 10, 2_000, 3
+# The caution with no contrary examples of a kind, and how many of them halve it.
+_CAUTION, _HALF_CAUTION = 1.2, 3
+_SPAM_CAUTION, _HALF_SPAM_CAUTION = 1.5, 10
+# The further caution for a kind of mail that is less than this share of a category's labels.
+_UNUSUAL_CAUTION, _USUAL_SHARE = 0.5, 0.1
+
+
+def weights_of(first: Scores, is_anchor: Mask, own: int) -> Scores:
+    """How much each example counts. `first` holds the starter's probabilities."""
+    kinds = first.argmax(axis=1)
+    of_kind = np.bincount(kinds[is_anchor], minlength=first.shape[1]).clip(1)
+    weights: Scores = (_KIND_WEIGHT / of_kind).clip(_LEAST_ANCHOR_WEIGHT, 1)[kinds]
+    weights[~is_anchor] = recency(int((~is_anchor).sum()), own)
+    return weights
+
+
+def uncorrected(
+    rows: sparse.csr_matrix, claimed_by: Positions, weights: Scores, is_anchor: Mask, own: int
+) -> Mask:
+    """The anchors that look as much like a category as its labels do: errors that were let be.
+
+    Each is scored by an SVM that was fitted without it.
+    """
+    found = np.zeros(len(claimed_by), bool)
+    latest = np.flatnonzero(np.arange(len(found)) >= (~is_anchor).sum() - _MOST_COMPARED)
+    rows, claimed_by, weights = rows[latest], claimed_by[latest], weights[latest]
+    for index in range(own) if is_anchor.sum() >= _FEWEST_COMPARED else ():
+        members, scores = claimed_by == index, np.zeros(len(latest))
+        if members.sum() < _FEWEST_COMPARED:
+            continue
+        folds = np.where(members, members.cumsum(), (~members).cumsum()) % _FOLDS
+        for held_out in (folds == fold for fold in range(_FOLDS)):
+            slopes, bias = _fit_svm(rows[~held_out], members[~held_out], weights[~held_out])
+            scores[held_out] = rows[held_out] @ slopes + bias
+        found[latest] |= scores > max(np.quantile(scores[members], _TYPICAL), _LEAST_SCORE)
+    return found & is_anchor
+
+
+def fit_claims(
+    rows: sparse.csr_matrix,
+    fields: np.ndarray,
+    claimed_by: Positions,
+    weights: Scores,
+    own: int,
+) -> Linear:
+    """One SVM for each of the reader's own categories, and a last for the mail in none of them."""
+    # A label stripped of its words and sender is an example of mail that it is not about.
+    # Otherwise the reader's own address would be learnt as a sign of whatever they label most.
+    is_common = np.isin(fields, (Field.RECIPIENT, Field.SIGNAL))
+    blanks = rows[np.flatnonzero(claimed_by < own)[-_MOST_BLANKS:]] @ sparse.diags(1.0 * is_common)
+    count = blanks.shape[0]
+    rows = sparse.vstack([rows, blanks], format="csr")
+    claimed_by = np.concatenate([claimed_by, np.full(count, own)])
+    weights = np.concatenate([weights, np.full(count, min(_KIND_WEIGHT / (count or 1), 1))])
+    slopes, bias = np.zeros((len(fields), own + 1)), np.full(own + 1, _NEVER)
+    bias[own] = 0
+    present = np.unique(claimed_by)
+    for index in present[: 1 if len(present) == 2 else None] if count else ():
+        slopes[:, index], bias[index] = _fit_svm(rows, claimed_by == index, weights)
+    if len(present) == 2:
+        slopes[:, own], bias[own] = -slopes[:, present[0]], -bias[present[0]]
+    return Linear(slopes.astype(np.float32), bias)
+
+
+def _fit_svm(rows: sparse.csr_matrix, wanted: Mask, weights: Scores) -> tuple[Scores, float]:
+    """Each feature is scaled by how well it tells the sides apart in naive Bayes.
+
+    After Wang and Manning, "Baselines and Bigrams" (2012).
+    """
+    inside, outside = (rows.T @ (weights * side) + _SMOOTHING for side in (wanted, ~wanted))
+    scales = np.abs(np.log(inside / inside.sum() / outside * outside.sum())) ** 0.5
+    scales /= np.sqrt(np.average(scales**2, weights=inside + outside)) or 1
+    scaled = sparse.csr_matrix(
+        (rows.data * scales.take(rows.indices), rows.indices, rows.indptr), rows.shape
+    )
+    svm = fit_estimator(linear_svm(1.0), scaled, wanted, weights)
+    return svm.coef_[0] * scales, float(svm.intercept_[0])
+
+
+def caution_of(
+    first: Scores, claimed_by: Positions, own: list[str], spam: Collection[str]
+) -> Scores:
+    """Only mail of the same kind that is not in a category shows where that category ends."""
+    caution = np.zeros((first.shape[1], len(own) + 1))
+    for index, category in enumerate(own):
+        most, half = (
+            (_SPAM_CAUTION, _HALF_SPAM_CAUTION) if category in spam else (_CAUTION, _HALF_CAUTION)
+        )
+        members = claimed_by == index
+        shares = first[members].sum(axis=0) / (members.sum() or 1)
+        caution[:, index] = most * half / (half + first[~members].sum(axis=0))
+        if category not in spam:
+            caution[:, index] += _UNUSUAL_CAUTION * (1 - shares / _USUAL_SHARE).clip(0)
+    # Twice, because a claim gains on "none of them" at both ends.
+    return 2 * caution

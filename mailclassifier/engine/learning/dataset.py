@@ -1,0 +1,77 @@
+"""What a model is trained on: people's labels, and mail that they have left where it was."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features import Features
+from ..model import starter
+
+Positions = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Example:
+    features: Features
+    # Its label or, if it is untouched, the tag that the model in force gives it.
+    category: str
+    sender: str = ""
+    email_id: int = 0
+    # Of a label: whether the model in force was trained without it.
+    is_new: bool = True
+    # Of untouched mail: whether its tag is sure.
+    is_sure: bool = False
+    _starter_probabilities: list[float] = field(default_factory=list, init=False, compare=False)
+
+    @property
+    def starter_probabilities(self) -> Sequence[float]:
+        if not self._starter_probabilities:
+            self._starter_probabilities.extend(starter().guess(self.features).probabilities)
+        return self._starter_probabilities
+
+    @property
+    def kind(self) -> str:
+        """The class that the starter gives it."""
+        shares = self.starter_probabilities
+        return starter().classes[shares.index(max(shares))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    labels: list[Example]  # oldest first
+    # A sample of the unlabelled mail that no rule or correction has placed.
+    untouched: Sequence[Example] = ()
+    # The category that receives each of the starter's classes that is in use.
+    receivers: Mapping[str, str] = field(default_factory=dict)
+    # The categories that are Spam: a shared model's mailboxes may each have their own.
+    spam: Collection[str] = ()
+    spellings: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted({*(label.category for label in self.labels), *self.receivers.values()}))
+
+    @cached_property
+    def anchors(self) -> list[Example]:
+        """The untouched mail that is still where the starter put it. It holds a model in place."""
+        defaults = set(self.receivers.values())
+        return [
+            example
+            for example in self.untouched
+            if example.category in defaults
+            and self.receivers.get(example.kind, example.category) == example.category
+        ]
+
+
+def positions_of(examples: Sequence[Example], classes: Sequence[str]) -> Positions:
+    """The position of each example's category among the classes."""
+    index = {category: position for position, category in enumerate(classes)}
+    return np.array([index[example.category] for example in examples], np.intp)
+
+
+def pick(examples: Sequence[Example], chosen: Mask) -> list[Example]:
+    return [examples[position] for position in np.flatnonzero(chosen).tolist()]

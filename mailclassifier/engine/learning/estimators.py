@@ -1,0 +1,184 @@
+"""Fitting one scikit-learn estimator to labels, and keeping it as a `Model`."""
+
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import ComplementNB, MultinomialNB
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from ..features import Field
+from ..model import Model
+from ..scorers import Linear, Scores, Tree
+from ..vocabulary import Vocabulary
+from .dataset import Example, positions_of
+
+_MAX_WEIGHTS = 2_000_000
+_MOST_FOR_VOCABULARY = 20_000
+_BAYES_SHARE = 0.15
+# Among many categories of a reader's own, some are always going out of use. A label's weight then
+# halves with each tenth of the labels, and at least each hundred, that came after it.
+_FEW_CLASSES = 4
+_HALF_LIFE_SHARE, _SHORTEST_HALF_LIFE, _OLDEST_WEIGHT = 0.1, 100, 0.03
+# Far enough below any real score that a class with no examples is never chosen.
+_NEVER = -1000.0
+
+FIELDS = {
+    "all": tuple(Field),
+    "opening": tuple(field for field in Field if field < Field.WHOLE_TEXT),
+    "text": (Field.WHOLE_TEXT,),
+}
+
+
+class Candidate(NamedTuple):
+    algorithm: str
+    setting: float  # C for the SVM and logistic regression, alpha for naive Bayes, a tree's depth
+    vocabulary: int
+    fields: str = "opening"  # a key of FIELDS
+    favours_recent: bool = True
+
+
+def linear_svm(c: float) -> LinearSVC:
+    return LinearSVC(C=c, dual=True, tol=0.1, max_iter=300, random_state=0)
+
+
+class _BayesSVM:
+    """A linear SVM plus a little of complement naive Bayes, which steadies the rarer features."""
+
+    def __init__(self, c: float) -> None:
+        self.svm = linear_svm(c)
+
+    def fit(
+        self, rows: sparse.csr_matrix, truth: np.ndarray, sample_weight: Scores | None = None
+    ) -> Self:
+        self.svm.fit(rows, truth, sample_weight=sample_weight)
+        odds = ComplementNB(alpha=0.1).fit(rows, truth, sample_weight).feature_log_prob_
+        odds = np.diff(odds, axis=0) if len(odds) == 2 else odds - odds.mean(axis=0)
+        self.coef_ = self.svm.coef_ + _BAYES_SHARE * odds
+        self.classes_, self.intercept_ = self.svm.classes_, self.svm.intercept_
+        return self
+
+    def predict(self, rows: sparse.csr_matrix) -> Any:
+        scores = rows @ self.coef_.T + self.intercept_
+        return self.classes_[
+            scores.argmax(axis=1) if len(self.coef_) > 1 else 1 * (scores[:, 0] > 0)
+        ]
+
+
+class Regression(LogisticRegression):  # type: ignore[misc]
+    """Scaling the examples' weights does what C does, in every version of scikit-learn."""
+
+    def __init__(self, c: float) -> None:
+        super().__init__(tol=1e-4, max_iter=60)
+        self.c = c
+
+    def fit(
+        self, rows: sparse.csr_matrix, truth: np.ndarray, sample_weight: Scores | None = None
+    ) -> Any:
+        weights = np.ones(len(truth)) if sample_weight is None else sample_weight
+        return super().fit(rows, truth, weights * self.c)
+
+
+_ESTIMATORS: dict[str, Callable[[float], Any]] = {
+    "linear_svm": _BayesSVM,
+    "logistic_regression": Regression,
+    "naive_bayes": lambda alpha: MultinomialNB(alpha=alpha),
+    "decision_tree": lambda depth: DecisionTreeClassifier(max_depth=int(depth), random_state=0),
+}
+
+
+def estimator_for(candidate: Candidate) -> Any:
+    return _ESTIMATORS[candidate.algorithm](candidate.setting)
+
+
+def choose_vocabulary(
+    labels: Sequence[Example],
+    size: int,
+    classes: int,
+    fields: Collection[Field],
+    background: Sequence[Example] = (),
+) -> Vocabulary:
+    """Only labelled mail gives words, so that deleting any other mail leaves none in a model."""
+    sample = labels[:: len(labels) // _MOST_FOR_VOCABULARY + 1]
+    return Vocabulary.choose(
+        [example.features for example in sample],
+        min(size, _MAX_WEIGHTS // classes),
+        fields,
+        background=[example.features for example in background],
+    )
+
+
+class Table:
+    """Labels as scikit-learn's input. Nothing else shapes the vocabulary."""
+
+    def __init__(
+        self, labels: Sequence[Example], classes: tuple[str, ...], size: int, fields: str
+    ) -> None:
+        self.classes = classes
+        self.vocabulary = choose_vocabulary(labels, size, len(classes), FIELDS[fields])
+        self.rows = self.matrix(labels)
+        self.truth = positions_of(labels, classes)
+
+    def matrix(self, examples: Sequence[Example]) -> sparse.csr_matrix:
+        return self.vocabulary.matrix([example.features for example in examples])
+
+    def fit(self, candidate: Candidate) -> Model:
+        weights = recency(len(self.truth), len(self.classes) * candidate.favours_recent)
+        estimator = fit_estimator(estimator_for(candidate), self.rows, self.truth, weights)
+        return Model(
+            classes=self.classes,
+            vocabulary=self.vocabulary,
+            scorer=export(estimator, len(self.vocabulary), len(self.classes)),
+        )
+
+
+def fit_estimator(
+    estimator: Any, rows: sparse.csr_matrix, truth: np.ndarray, weights: Scores | None = None
+) -> Any:
+    if (truth == truth[0]).all():
+        estimator = DummyClassifier()
+    with warnings.catch_warnings():
+        # Iterations are capped on purpose, and many small categories are normal here.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        if weights is None:
+            return estimator.fit(rows, truth)
+        return estimator.fit(rows, truth, sample_weight=weights)
+
+
+def recency(labels: int, own_classes: int) -> Scores:
+    """A weight for each label, oldest first. Their mean is 1."""
+    if own_classes <= _FEW_CLASSES:
+        return np.ones(labels)
+    half_life = max(labels * _HALF_LIFE_SHARE, _SHORTEST_HALF_LIFE)
+    weights: Scores = _OLDEST_WEIGHT + 0.5 ** (np.arange(labels)[::-1] / half_life)
+    return weights / float(weights.mean())
+
+
+def export(estimator: Any, columns: int, classes: int) -> Linear | Tree:
+    """Arrays that give the fitted estimator's scores, with room for classes that it never saw."""
+    if isinstance(estimator, DecisionTreeClassifier):
+        tree = estimator.tree_
+        shares = np.zeros((tree.node_count, classes), np.float32)
+        shares[:, estimator.classes_] = tree.value[:, 0]
+        left, right = tree.children_left.copy(), tree.children_right.copy()
+        return Tree(left, right, tree.feature.copy(), tree.threshold.copy(), shares)
+    if isinstance(estimator, DummyClassifier):
+        slopes, offsets = np.zeros((1, columns)), np.zeros(1)
+    elif isinstance(estimator, MultinomialNB):
+        # Only differences between classes matter, and small numbers keep their precision.
+        slopes = estimator.feature_log_prob_ - estimator.feature_log_prob_.mean(axis=0)
+        offsets = estimator.class_log_prior_
+    else:
+        slopes, offsets = estimator.coef_, estimator.intercept_
+    if len(slopes) < len(estimator.classes_):
+        slopes, offsets = np.vstack([-slopes, slopes]) / 2, np.hstack([-offsets, offsets]) / 2
+    weights, bias = np.zeros((columns, classes), np.float32), np.full(classes, _NEVER)
+    weights[:, estimator.classes_], bias[estimator.classes_] = slopes.T, offsets
+    return Linear(weights, bias)

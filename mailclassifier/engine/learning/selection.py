@@ -1,0 +1,166 @@
+"""Choosing the algorithm, its settings and the features that it reads."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from ..adapted import AdaptedModel, AnyModel
+from ..scorers import Scores
+from .adaptation import adapt
+from .calibration import fit_temperature
+from .dataset import Dataset, Example, Mask, Positions, positions_of
+from .estimators import Candidate, Table
+from .splits import Fold
+
+# The search sees at most this many of the latest labels, so its cost is bounded.
+_MOST_TAUGHT = 5_000
+_MOST_HELD_OUT = 2_500
+_FEWEST_TO_COMPARE = 20
+_NO_CHANCE = 1e-300
+
+# In order of preference: a later one must do clearly better to be chosen.
+_CANDIDATES = (
+    Candidate("linear_svm", 1.0, 80_000, "all"),
+    Candidate("linear_svm", 1.0, 80_000, "all", favours_recent=False),
+    Candidate("linear_svm", 1.0, 50_000, "text", favours_recent=False),
+    Candidate("linear_svm", 0.2, 20_000),
+    Candidate("logistic_regression", 30.0, 10_000),
+    Candidate("naive_bayes", 0.01, 50_000),
+    Candidate("naive_bayes", 0.1, 10_000),
+    Candidate("decision_tree", 12, 3_000),
+    Candidate("decision_tree", 40, 3_000),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """What one candidate answered on labels that it had not learnt from."""
+
+    candidate: Candidate
+    dataset: Dataset
+    examples: list[Example]
+    scores: Scores
+    seconds: float
+
+    @cached_property
+    def truth(self) -> Positions:
+        return positions_of(self.examples, self.dataset.classes)
+
+    @property
+    def right(self) -> Mask:
+        right: Mask = self.scores.argmax(axis=1) == self.truth
+        return right
+
+    @cached_property
+    def temperature(self) -> float:
+        # Corrections are the hardest of a mailbox's mail, so the starter is not rescaled to them.
+        return 1.0 if self.dataset.receivers else fit_temperature(self.scores, self._targets)
+
+    @cached_property
+    def losses(self) -> Scores:
+        """Each answer's Brier score, once calibrated."""
+        misses: Scores = softmax(self.scores / self.temperature, axis=1) - self._targets
+        losses: Scores = (misses**2).sum(axis=1)
+        return losses
+
+    @property
+    def _targets(self) -> Scores:
+        targets: Scores = np.eye(len(self.dataset.classes))[self.truth]
+        return targets
+
+
+def candidates_for(dataset: Dataset, algorithm: str = "") -> list[Candidate]:
+    """An `algorithm` limits them to its own. On top of the starter, each algorithm has one."""
+    found = [candidate for candidate in _CANDIDATES if algorithm in ("", candidate.algorithm)]
+    if dataset.receivers:
+        return list({candidate.algorithm: candidate for candidate in found[::-1]}.values())[::-1]
+    return found
+
+
+def fitter(dataset: Dataset, labels: Sequence[Example]) -> Callable[[Candidate], AnyModel]:
+    """A function that fits candidates to these labels, doing once what they have in common."""
+    table = cache(lambda size, fields: Table(labels, dataset.classes, size, fields))
+    adapted = cache(lambda: adapt(dataset, labels))
+
+    def fit(candidate: Candidate) -> AnyModel:
+        if dataset.receivers and candidate.algorithm == "linear_svm":
+            return adapted()
+        model = table(candidate.vocabulary, candidate.fields).fit(candidate)
+        return replace(adapted(), decider=model) if dataset.receivers else model
+
+    return fit
+
+
+def scores_of(model: AnyModel, examples: Sequence[Example], dataset: Dataset) -> Scores:
+    """Shaped (examples, the dataset's classes). A class that the model lacks has no chance."""
+    shape = len(examples), len(model.classes)
+    if not isinstance(model, AdaptedModel):
+        return np.array([model.scores(example.features) for example in examples]).reshape(shape)
+    shares = [model.probabilities(e.features, e.starter_probabilities) for e in examples]
+    routing = np.array(model.categories)[:, None] == dataset.classes
+    scores: Scores = np.log((np.array(shares).reshape(shape) @ routing).clip(_NO_CHANCE))
+    return scores
+
+
+def try_candidates(
+    dataset: Dataset,
+    folds: Sequence[Fold],
+    candidates: Sequence[Candidate],
+    on_candidate: Callable[[Candidate], None] = lambda candidate: None,
+) -> list[Trial]:
+    fitters = [fitter(dataset, fold.labels) for fold in folds]
+    trials = []
+    for candidate in candidates:
+        on_candidate(candidate)
+        started = time.process_time()
+        scores = [np.empty((0, len(dataset.classes)))]
+        scores += [
+            scores_of(fit(candidate), fold.held_out, dataset)
+            for fit, fold in zip(fitters, folds, strict=True)
+        ]
+        trials.append(
+            Trial(
+                candidate=candidate,
+                dataset=dataset,
+                examples=[example for fold in folds for example in fold.held_out],
+                scores=np.concatenate(scores),
+                seconds=time.process_time() - started,
+            )
+        )
+    return trials
+
+
+def select(
+    dataset: Dataset,
+    folds: Sequence[Fold],
+    algorithm: str,
+    on_candidate: Callable[[Candidate], None],
+) -> tuple[Trial, list[Trial]]:
+    """The trial of the best candidate, and those of all."""
+    bounded = [
+        Fold(
+            fold.labels[-_MOST_TAUGHT:],
+            fold.held_out[:: math.ceil(len(fold.held_out) / _MOST_HELD_OUT) or 1],
+        )
+        for fold in folds
+    ]
+    trials = try_candidates(dataset, bounded, candidates_for(dataset, algorithm), on_candidate)
+    best = trials[0]
+    for trial in trials[1:]:
+        # Both in its answers and in its probabilities: either alone is often luck.
+        right = trial.right.astype(float) - best.right
+        if _is_clear(right) and _is_clear(best.losses - trial.losses):
+            best = trial
+    return best, trials
+
+
+def _is_clear(leads: Scores) -> bool:
+    """Whether the mean lead on the same examples is over two standard errors."""
+    if len(leads) < _FEWEST_TO_COMPARE:
+        return False
+    return bool(leads.mean() > 2 * leads.std() / math.sqrt(len(leads)))
