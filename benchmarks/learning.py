@@ -164,8 +164,8 @@ def mailbox_size(options: argparse.Namespace) -> None:
     """A run on 50 labels, as the unlabelled mail grows. Re-tagging is a job of its own."""
     from django.db import connection
 
-    from mailclassifier.services import schedule, training
-    from mailclassifier.services.ingest import Incoming, ingest_many
+    from mailclassifier.services.learning import schedule, training
+    from mailclassifier.services.mail.ingest import Incoming, ingest_many
 
     from .teaching import new_mailbox, store_labelled
 

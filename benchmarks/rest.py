@@ -81,7 +81,8 @@ def rate(work: Callable[[Any], object], items: Sequence[Any], at_once: int = 1) 
 
 def compare(raws: list[bytes], port: int) -> list[list[str]]:
     from mailclassifier import api
-    from mailclassifier.services import ingest, paging, search
+    from mailclassifier.services import paging, search
+    from mailclassifier.services.mail import ingest
 
     mailbox = ingest.open_mailbox("python")
     emails = mailbox.emails.select_related("category")

@@ -109,7 +109,7 @@ def retag_with(site: Production, workers: int) -> float:
     from celery import current_app
 
     from mailclassifier.models import Email, RetagJob
-    from mailclassifier.services import schedule
+    from mailclassifier.services.learning import schedule
 
     untag_a_tenth()
     current_app.control.purge()

@@ -116,7 +116,7 @@ def main() -> None:
     folder = parser.parse_args().corpus
     start_site()
     from mailclassifier import api
-    from mailclassifier.engine import features
+    from mailclassifier.engine.features import extraction
 
     from .teaching import trained_on
 
@@ -125,7 +125,7 @@ def main() -> None:
     bogofilter = peers.Bogofilter([sample for sample, trains in spam if trains])
     trained = trained_on(modern[::2], with_defaults=True).slug
     # So that at first sight the process has read plenty of mail, but not this mail.
-    features.shared_reader.clear()
+    extraction.shared_reader.clear()
     api.classify_many(sample.raw for position, (sample, _) in enumerate(spam) if position % 10)
     print_table(
         "Messages a second of CPU time (and times bogofilter's)",

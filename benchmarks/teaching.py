@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from mailclassifier import api
 from mailclassifier.models import Category, Mailbox
-from mailclassifier.services.ingest import Incoming, ingest_many
-from mailclassifier.services.reading import batches
+from mailclassifier.services.mail.ingest import Incoming, ingest_many
+from mailclassifier.services.mail.reading import batches
 
 from .corpus import Sample
 

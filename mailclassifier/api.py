@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .engine import parsing
-from .engine.limits import MessageRefused
-from .engine.parsing import ParsedEmail
-from .engine.reasons import Reason
+from .engine.parsing import message
+from .engine.parsing.limits import MessageRefused
+from .engine.parsing.message import ParsedEmail
+from .engine.tagging.reasons import Reason
 from .models import Category, Email, Label, Mailbox, TrainingRun
-from .services import ingest as ingesting
-from .services import labels, reading, retagging, schedule, taggers, training
+from .services import labels
 from .services.categories import UnknownCategory
-from .services.tagging import Prediction
+from .services.learning import schedule, training
+from .services.mail import ingest as ingesting
+from .services.mail import reading
+from .services.tagging import cache, retagging
+from .services.tagging.predict import Prediction
 
 __all__ = [
     "MessageRefused",
@@ -32,27 +35,27 @@ __all__ = [
 
 def parse(raw: bytes) -> ParsedEmail:
     """Read a message, with no database. Raises `MessageRefused`."""
-    return parsing.parse(raw, reading.dkim_policy(None))
+    return message.parse(raw, reading.dkim_policy(None))
 
 
 def classify(raw: bytes, mailbox: Mailbox | str | None = None) -> Prediction:
     """Tag a message without storing it. Raises `MessageRefused`."""
-    tagger = taggers.recent(mailbox)
-    return tagger.tag(parsing.parse(raw, tagger.policy))
+    tagger = cache.recent(mailbox)
+    return tagger.tag(message.parse(raw, tagger.policy))
 
 
 def classify_many(
     raws: Iterable[bytes], mailbox: Mailbox | str | None = None
 ) -> list[Prediction | MessageRefused]:
     """Tag messages, in order. One that is refused has its `MessageRefused` in its place."""
-    return list(taggers.recent(mailbox).classify_many(raws))
+    return list(cache.recent(mailbox).classify_many(raws))
 
 
 def classify_text(
     subject: str, body: str, sender: str = "", mailbox: Mailbox | str | None = None
 ) -> Prediction:
     """Tag plain text, for a host that holds no raw message."""
-    return taggers.recent(mailbox).tag(parsing.from_text(subject, body, sender))
+    return cache.recent(mailbox).tag(message.from_text(subject, body, sender))
 
 
 def ingest(raw: bytes, mailbox: Mailbox | str) -> Email:
@@ -75,7 +78,7 @@ def unlabel(email: Email) -> None:
 
 def train(mailbox: Mailbox | str | None = None, algorithm: str | None = None) -> TrainingRun:
     """Train a mailbox's model, or the site's, and re-tag its mail, all in this process."""
-    learner = schedule.learner_of(taggers.current(mailbox).mailbox)
+    learner = schedule.learner_of(cache.current(mailbox).mailbox)
     run = training.train(learner, algorithm or "")
     retagging.run_all(schedule.mailboxes_of(learner))
     return run

@@ -11,7 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, router
 
 from . import conf
 from .models import Email, Mailbox
-from .services import queue
+from .services.jobs import queue
 from .sources import packages
 
 

@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from .engine.algorithms import ALGORITHM_NAMES
+from .engine.learning.algorithms import ALGORITHM_NAMES
 
 ALGORITHMS = tuple(ALGORITHM_NAMES)
 

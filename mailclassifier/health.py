@@ -7,7 +7,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from .services import status
+from .services.learning import status
 
 
 @transaction.non_atomic_requests

@@ -23,16 +23,11 @@ from .models import (
     RetagJob,
     Rule,
 )
-from .services import (
-    categories,
-    forgetting,
-    labels,
-    releases,
-    schedule,
-    search_purge,
-    taggers,
-    tags,
-)
+from .services import categories, labels, releases
+from .services.learning import schedule
+from .services.mail import retention
+from .services.search import purge
+from .services.tagging import cache, store
 
 # Notes that one receiver leaves on an object for the next.
 _BEFORE = "_mailclassifier_before"
@@ -41,7 +36,7 @@ _TOLD = "_mailclassifier_told"
 
 def set_up_site(using: str, apps: Apps | None = None, **kwargs: Any) -> None:
     """Create the default categories once, so that those which a site deletes stay deleted."""
-    taggers.forget()
+    cache.forget()
     if apps is not None and Learner._meta.model_name not in apps.all_models["mailclassifier"]:
         return
     if router.allow_migrate_model(using, Learner):
@@ -53,13 +48,13 @@ def set_up_site(using: str, apps: Apps | None = None, **kwargs: Any) -> None:
 
 @receiver(connection_created)
 def _connected(connection: Any, **kwargs: Any) -> None:
-    search_purge.overwrite_freed_pages(connection)
+    purge.overwrite_freed_pages(connection)
 
 
 @receiver(setting_changed)
 def _setting_changed(setting: str, **kwargs: Any) -> None:
     if setting == "MAILCLASSIFIER":
-        taggers.forget()
+        cache.forget()
 
 
 @receiver(pre_save, sender=Mailbox)
@@ -70,25 +65,25 @@ def _note_what_was_stored(instance: Mailbox | Category, **kwargs: Any) -> None:
 
 @receiver(post_save, sender=Mailbox)
 def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
-    taggers.changed(pk=instance.pk)
+    cache.changed(pk=instance.pk)
     before = vars(instance).pop(_BEFORE)
     if before and before.shares_site_model != instance.shares_site_model:
         schedule.retag(instance.pk)
         if instance.labels.exists():
             # The model that it leaves would not hear of mail that is deleted from now on.
             left = None if before.shares_site_model else instance
-            forgetting.note_deletion(Learner.objects.filter(mailbox=left))
+            retention.note_deletion(Learner.objects.filter(mailbox=left))
             schedule.learner_of(instance)
             schedule.retrain_soon(Learner.objects.filter(Q(mailbox=None) | Q(mailbox=instance)))
 
 
 @receiver(pre_delete, sender=Mailbox)
 def _mailbox_deleted(instance: Mailbox, **kwargs: Any) -> None:
-    taggers.changed(pk=instance.pk)
+    cache.changed(pk=instance.pk)
     IndexPurge.objects.create()
     if instance.shares_site_model and instance.labels.exists():
         schedule.retrain_soon(Learner.objects.filter(mailbox=None))
-        forgetting.note_deletion(Learner.objects.filter(mailbox=None))
+        retention.note_deletion(Learner.objects.filter(mailbox=None))
 
 
 @receiver(post_delete, sender=Mailbox)
@@ -145,7 +140,7 @@ def _category_deleted(instance: Category, origin: Any, **kwargs: Any) -> None:
             taught = (
                 Q(mailbox__in=teachers) | Q(mailbox=None) if is_shared else Q(mailbox__in=teachers)
             )
-            forgetting.note_deletion(Learner.objects.filter(taught))
+            retention.note_deletion(Learner.objects.filter(taught))
         instance.emails.update(sure=False, confidence=0, decided_by=Email.DecidedBy.MODEL)
 
 
@@ -190,13 +185,13 @@ def _label_deleting(instance: Label, origin: Any, **kwargs: Any) -> None:
 def _label_deleted(instance: Label, origin: Any, **kwargs: Any) -> None:
     if _takes_mailbox(origin) or _is_from(origin, Category):
         return
-    needs_tag = not _is_from(origin, Email) and tags.unpin([instance.email_id])
+    needs_tag = not _is_from(origin, Email) and store.unpin([instance.email_id])
     told = vars(instance if origin is None else origin)[_TOLD]
     if instance.mailbox_id not in told:
         told.add(instance.mailbox_id)
         _tagging_changed(instance.mailbox_id)
         schedule.retrain_soon(schedule.learners_of(instance.mailbox_id))
-        forgetting.note_deletion(schedule.learners_of(instance.mailbox_id))
+        retention.note_deletion(schedule.learners_of(instance.mailbox_id))
         if needs_tag:
             schedule.retag(instance.mailbox_id)
 
@@ -210,7 +205,7 @@ def _version_deleted(instance: ModelVersion, origin: Any, **kwargs: Any) -> None
 
 
 def _tagging_changed(mailbox_id: int | None) -> None:
-    taggers.changed(**({"pk": mailbox_id} if mailbox_id else {}))
+    cache.changed(**({"pk": mailbox_id} if mailbox_id else {}))
 
 
 def _categories_changed(mailbox_id: int | None) -> None:

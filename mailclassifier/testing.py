@@ -8,7 +8,7 @@ from typing import Any
 
 from django.test import TestCase
 
-from .services import taggers
+from .services.tagging import cache
 from .signals import email_tagged
 
 __all__ = ["capture_tags", "make_message", "reset"]
@@ -67,4 +67,4 @@ def capture_tags() -> Iterator[list[dict[str, Any]]]:
 
 def reset() -> None:
     """Forget cached categories, rules and models, which a test's rollback does not reach."""
-    taggers.forget()
+    cache.forget()

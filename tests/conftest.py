@@ -6,7 +6,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from mailclassifier.models import Mailbox
-from mailclassifier.services import taggers
+from mailclassifier.services.tagging import cache
 from mailclassifier.signals import email_tagged
 
 from .servers import Postgres, Redis, program
@@ -28,7 +28,7 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def _no_cached_taggers():
-    taggers.forget()
+    cache.forget()
 
 
 @pytest.fixture

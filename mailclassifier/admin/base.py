@@ -15,7 +15,8 @@ from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext as _
 
 from ..models import RetagJob
-from ..services import queue, retagging
+from ..services.jobs import queue
+from ..services.tagging import retagging
 from . import deleting
 
 _RETAG_SECONDS = 5

@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from ..models.imap import ImapAccount, ImapFolder, ImapRefusal
-from ..services import queue
+from ..services.jobs import queue
 from ..sources.imap import listing, syncing
 from ..sources.imap.errors import ImapError
 from .base import AppAdmin, RecordAdmin

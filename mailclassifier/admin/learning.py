@@ -10,7 +10,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from ..models import Learner, TrainingRun
-from ..services import queue, schedule, status
+from ..services.jobs import queue
+from ..services.learning import schedule, status
 from .base import AppAdmin, RecordAdmin
 from .filters import LearnerFilter
 

@@ -14,7 +14,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from ..models import Email, Label
-from ..services import labels, reading, search, taggers
+from ..services import labels, search
+from ..services.mail import reading
+from ..services.tagging import cache
 from .base import may
 from .figures import Tag, length, percent
 from .filters import CategoryFilter, CellFilter, DecisionFilter, MailboxFilter
@@ -87,7 +89,7 @@ class EmailAdmin(LongListAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         email: Email = context["original"]
-        parsed, tagger = reading.reread(email), taggers.current(email.mailbox)
+        parsed, tagger = reading.reread(email), cache.current(email.mailbox)
         prediction = tagger.tag(parsed)
         likeliest = sorted(prediction.scores.items(), key=lambda pair: -pair[1])[:_RUNNERS_UP]
         return self.page(

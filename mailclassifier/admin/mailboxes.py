@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from ..models import Mailbox
-from ..services import categories, discovery, removal
+from ..services import categories, discovery
+from ..services.mail import deletion
 from .base import RetaggingAdmin, may, require
 from .figures import Tag
 from .filters import number
@@ -74,11 +75,11 @@ class MailboxAdmin(RetaggingAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def delete_model(self, request: HttpRequest, obj: Mailbox) -> None:
-        removal.delete_mailbox(obj)
+        deletion.delete_mailbox(obj)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Mailbox]) -> None:
         for mailbox in queryset:
-            removal.delete_mailbox(mailbox)
+            deletion.delete_mailbox(mailbox)
 
     @admin.display(description=_("members"), ordering="member_total")
     def member_count(self, mailbox: Any) -> int:

@@ -14,7 +14,9 @@ from django.views.decorators.http import require_POST
 
 from ..models import Email, Learner, Mailbox, TrainingRun
 from ..models.heartbeat import Overview
-from ..services import activity, queue, releases, review, schedule, status, training
+from ..services import releases, review
+from ..services.jobs import queue
+from ..services.learning import activity, schedule, status, training
 from . import trends
 from .base import RecordAdmin, may, require, retag_here, retag_if_no_broker
 from .figures import Tag, percent, whole

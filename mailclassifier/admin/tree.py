@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from django.utils.translation import gettext as _
 
-from ..engine.scorers import Tree
-from ..services.insight import Insight
+from ..engine.tagging.scorers import Tree
+from ..services.learning.insight import Insight
 from .figures import Tag, percent
 
 _LEVELS = 4

@@ -6,7 +6,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from ..services.activity import Activity
+from ..services.learning.activity import Activity
 from .charts import BLUE, ORANGE, Chart, count_ticks, middle, share_ticks, slot_ticks
 from .figures import Tag, length, percent, whole
 

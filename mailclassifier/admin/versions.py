@@ -13,11 +13,12 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from ..engine.model_file import UnreadableModel
-from ..engine.scorers import Tree
+from ..engine.tagging.model_file import UnreadableModel
+from ..engine.tagging.scorers import Tree
 from ..models import ModelVersion
-from ..services import releases, taggers
-from ..services.insight import Insight
+from ..services import releases
+from ..services.learning.insight import Insight
+from ..services.tagging import cache
 from .base import RecordAdmin, RetaggingAdmin, may, require, retag_if_no_broker
 from .figures import length, percent
 from .filters import LearnerFilter, number
@@ -122,7 +123,7 @@ class ModelVersionAdmin(RecordAdmin, RetaggingAdmin):
 
 def _learnt(version: ModelVersion, report: Report, node: int) -> dict[str, Any]:
     try:
-        insight = Insight.of(taggers.load_model(version))
+        insight = Insight.of(cache.load_model(version))
     except UnreadableModel as error:
         return {"unreadable": _unreadable(version, error)}
     where = places()

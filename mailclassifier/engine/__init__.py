@@ -1,1 +1,1 @@
-"""Bytes to scores, with no Django: `parsing`, `words`, `signals`, `features`, `model`, in order."""
+"""Bytes to scores, and labels to a tested model, with no Django."""

@@ -8,7 +8,8 @@ from functools import partial
 from django.db import connections, transaction
 
 from ..models import Mailbox
-from ..services import queue, retagging
+from ..services.jobs import queue
+from ..services.tagging import retagging
 from ..sources import uploads
 
 logger = logging.getLogger(__name__)

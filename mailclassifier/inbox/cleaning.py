@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import nh3
 from selectolax.lexbor import LexborHTMLParser
 
-from ..engine.parsing import ParsedEmail
+from ..engine.parsing.message import ParsedEmail
 
 # One small message could otherwise repeat a large picture thousands of times.
 MAX_EMBEDDED_CHARS = 30 << 20

@@ -8,8 +8,8 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from ..engine.parsing import Attachment
-from ..services.reading import reread
+from ..engine.parsing.message import Attachment
+from ..services.mail.reading import reread
 from .access import email_or_404, signed_in
 from .cleaning import clean
 

@@ -11,7 +11,7 @@ from django_htmx.http import push_url, reselect, reswap, retarget
 
 from .. import conf
 from ..models import Category, Email, Mailbox
-from ..services import uploads
+from ..services.mail import uploads
 from . import counts, notices
 from .access import is_htmx, mailboxes_of
 

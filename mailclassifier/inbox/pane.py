@@ -4,10 +4,10 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from ..engine.parsing import ParsedEmail
+from ..engine.parsing.message import ParsedEmail
 from ..models import Email, Label
-from ..services import taggers
-from ..services.reading import reread
+from ..services.mail.reading import reread
+from ..services.tagging import cache
 from .cleaning import clean
 from .content import SANDBOX, file_name, wants_images
 
@@ -32,7 +32,7 @@ def pane(request: HttpRequest, email: Email) -> dict[str, Any]:
 
 
 def _why(email: Email, parsed: ParsedEmail) -> dict[str, Any]:
-    tagger = taggers.current(email.mailbox)
+    tagger = cache.current(email.mailbox)
     if email.decided_by == Email.DecidedBy.LABEL:
         return {"label": Label.objects.filter(email=email).select_related("by").first()}
     prediction = tagger.tag(parsed)

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST
 
 from ..models import Category, Mailbox, Rule
-from ..services import retagging
 from ..services.rules import preview
+from ..services.tagging import retagging
 from . import background, undoing
 from .access import mailbox_or_404, signed_in
 from .forms import RuleForm

@@ -11,8 +11,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from ..models import Category, Email, Label, Mailbox, UndoneMove
-from ..services import labels, tags
-from ..services.reading import reread_all
+from ..services import labels
+from ..services.mail.reading import reread_all
+from ..services.tagging import store
 
 _LASTS = timedelta(hours=1)
 
@@ -137,7 +138,7 @@ def _unlabel(group: list[tuple[Email, _Before]], category: Category | None) -> N
             email.category, email.confidence = category, state.confidence
             email.sure, email.decided_by = state.sure, state.decided_by
             email.save(update_fields=["category", "confidence", "sure", "decided_by"])
-        tags.announce(changes, "retagged")
+        store.announce(changes, "retagged")
 
 
 def _salt(mailbox: Mailbox, kind: str) -> str:

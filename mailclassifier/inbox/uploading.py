@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from ..services import uploads
+from ..services.mail import uploads
 from ..sources.uploads import run
 from . import background
 from .access import mailbox_or_404, signed_in

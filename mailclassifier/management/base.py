@@ -10,10 +10,10 @@ from typing import NoReturn
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
-from ..engine.limits import MessageRefused
-from ..engine.parsing import one_line
+from ..engine.parsing.limits import MessageRefused
+from ..engine.parsing.message import one_line
 from ..models import Mailbox
-from ..services import taggers
+from ..services.tagging import cache
 from ..sources.files import FileSource, Found
 from ..sources.importing import Tally
 
@@ -41,7 +41,7 @@ def progress_bar(total: int, unit: str, shown: bool) -> "tqdm[NoReturn]":
 
 def find_mailbox(slug: str | None) -> Mailbox | None:
     try:
-        return taggers.current(slug).mailbox
+        return cache.current(slug).mailbox
     except Mailbox.DoesNotExist as error:
         raise CommandError(error) from None
 

@@ -7,8 +7,8 @@ from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 def fingerprint_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """The fingerprint of mail with no Message-ID now covers its recipients and its delivery."""
-    from ..engine.limits import MessageRefused
-    from ..engine.parsing import parse
+    from mailclassifier.engine.parsing.limits import MessageRefused
+    from mailclassifier.engine.parsing.message import parse
 
     emails, originals, copies = (
         apps.get_model("mailclassifier", name).objects.using(schema_editor.connection.alias)
@@ -28,10 +28,10 @@ def fingerprint_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> No
 
 def read_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """0.1.0 misread some mail, such as digests, which searches then missed."""
-    from ..engine.limits import MessageRefused
-    from ..engine.parsing import parse
-    from ..services.ingest import list_line
-    from ..services.search import stored_words
+    from mailclassifier.engine.parsing.limits import MessageRefused
+    from mailclassifier.engine.parsing.message import parse
+    from mailclassifier.services.mail.ingest import list_line
+    from mailclassifier.services.search import stored_words
 
     emails, originals, texts = (
         apps.get_model("mailclassifier", name).objects.using(schema_editor.connection.alias)

@@ -41,7 +41,7 @@ class Label(models.Model):
     corrected = models.BooleanField(_("changed the tag"), default=False)
     # Given again while it stood, so it is no slip.
     repeated = models.BooleanField(default=False, editable=False)
-    # What finds similar mail before the next retraining: see `engine.sketches`.
+    # What finds similar mail before the next retraining: see `engine.tagging.sketches`.
     thread_id = models.TextField(editable=False, blank=True)
     sketch = models.BinaryField()
 

@@ -3,7 +3,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from ..engine.algorithms import ALGORITHM_NAMES
+from ..engine.learning.algorithms import ALGORITHM_NAMES
 from .mailbox import Mailbox
 
 
@@ -32,7 +32,7 @@ class Learner(models.Model):
     due_at = models.DateTimeField(_("next run"), null=True, db_index=True)
     leased_until = models.DateTimeField(null=True, editable=False)
     lease_key = models.UUIDField(null=True, editable=False)
-    # The features and the starter of its last run: see `engine.model.dependencies`.
+    # The features and the starter of its last run, as `dependencies()` names them.
     trained_with = models.CharField(max_length=100, blank=True, editable=False)
     failures = models.PositiveSmallIntegerField(_("failed runs in a row"), default=0)
     # The first and the latest deletion of labelled mail that kept versions may still hold words of.

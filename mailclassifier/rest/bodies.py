@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest
 
-from ..engine.limits import MAX_MESSAGE_BYTES
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES
 from .errors import Refusal
 
 MAX_JSON_BYTES = 2 * 1024 * 1024

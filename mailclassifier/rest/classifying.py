@@ -5,9 +5,9 @@ from typing import Any
 from ninja import Router
 
 from .. import api
-from ..engine.limits import MAX_MESSAGE_BYTES
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES
 from ..models import Category
-from ..services import status
+from ..services.learning import status
 from . import schemas
 from .access import BearerToken, Request
 from .bodies import RAW_BODY, raw_message

@@ -6,10 +6,11 @@ from django.http import HttpResponse
 from ninja import Query, Router, Status
 
 from .. import api
-from ..engine.limits import MAX_MESSAGE_BYTES
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES
 from ..models import Email, Label
-from ..services import categories, ingest, labels, paging
-from ..services.reading import reread
+from ..services import categories, labels, paging
+from ..services.mail import ingest
+from ..services.mail.reading import reread
 from ..services.search import search
 from . import schemas
 from .access import BearerToken, Request

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from ..engine.features import extract
-from ..engine.words import TermReader
+from ..engine.features.extraction import extract
+from ..engine.features.tokens import TermReader
 from ..models import Category, Email, Label, Mailbox
 from . import categories, labels
-from .reading import reread_all
+from .mail.reading import reread_all
 
 _MOST_CLUSTERED = 2_000
 

@@ -5,12 +5,14 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from ..engine.features import Detail, extract
-from ..engine.parsing import ParsedEmail, one_line
-from ..engine.sketches import sketch_of
+from ..engine.features.extraction import Detail, extract
+from ..engine.parsing.message import ParsedEmail, one_line
+from ..engine.tagging.sketches import sketch_of
 from ..models import Category, Email, Label, Learner, Mailbox, UndoneMove
-from . import categories, retagging, schedule, taggers, tags
-from .reading import reread_all
+from . import categories
+from .learning import schedule
+from .mail.reading import reread_all
+from .tagging import cache, retagging, store
 
 # More followers of a label than this are re-tagged by a job, so that nobody waits for them.
 _MOST_FOLLOWERS = 300
@@ -51,7 +53,7 @@ def draft(
 def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     """Store labels in place of any that their messages had, and make them the tags in force."""
     # This locks the mailbox's row, so two people's labels on one message take turns.
-    taggers.changed(pk=mailbox.pk)
+    cache.changed(pk=mailbox.pk)
     new = {label.email.pk: label for label in reversed(drafts)}
     before = Email.objects.select_related("category").in_bulk(new)
     if any(email.mailbox_id != mailbox.pk for email in before.values()):
@@ -85,7 +87,7 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     changes = []
     for label in labels:
         old = before[label.email.pk]
-        tags.set_labelled(label.email, label.category)
+        store.set_labelled(label.email, label.category)
         if (old.decided_by, old.category) != (Email.DecidedBy.LABEL, label.category):
             changes.append((label.email, old.category))
     for category in {email.category for email, _ in changes}:
@@ -93,7 +95,7 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
         Email.objects.filter(pk__in=moved).update(
             category=category, confidence=1.0, sure=True, decided_by=Email.DecidedBy.LABEL
         )
-    tags.announce(changes, "labelled")
+    store.announce(changes, "labelled")
     if abandoned:
         _retag_followers(mailbox.pk, abandoned)
     if news:
@@ -115,8 +117,8 @@ def unlabel_many(emails: Iterable[Email]) -> None:
         return
     email_ids, mailbox_ids, category_ids = map(set, zip(*rows, strict=True))
     with transaction.atomic():
-        taggers.changed(pk__in=mailbox_ids)
-        tags.unpin(email_ids)
+        cache.changed(pk__in=mailbox_ids)
+        store.unpin(email_ids)
         given.delete()
         UndoneMove.objects.filter(email__in=email_ids).delete()
         retagging.retag(Email.objects.filter(pk__in=email_ids))
@@ -127,11 +129,11 @@ def unlabel_many(emails: Iterable[Email]) -> None:
 def redraw_sketches(mailbox: Mailbox) -> None:
     """Make the labels that act as corrections match mail again, after an upgrade."""
     latest = mailbox.labels.select_related("email").order_by("-created_at")
-    given = {label.email: label for label in latest[: taggers.MOST_CORRECTIONS]}
+    given = {label.email: label for label in latest[: cache.MOST_CORRECTIONS]}
     for email, parsed in reread_all(given):
         given[email].sketch = _sketch(parsed)
     with transaction.atomic():
-        taggers.changed(pk=mailbox.pk)
+        cache.changed(pk=mailbox.pk)
         Label.objects.bulk_update(given.values(), ["sketch"], batch_size=200)
 
 

@@ -8,17 +8,18 @@ from django.utils import timezone
 from .. import conf
 from ..models import Learner, ModelVersion
 from ..signals import model_released
-from . import schedule, taggers
+from .learning import schedule
+from .tagging import cache
 
 _KEPT_RUNS = 50
 
 
 def release(version: ModelVersion) -> None:
     """Release or restore a version. Raises `UnreadableModel` if it could not tag mail."""
-    taggers.load_model(version)
+    cache.load_model(version)
     learner = version.learner
     with transaction.atomic():
-        taggers.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
+        cache.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
         version.released_at = timezone.now()
         version.save(update_fields=["released_at"])
         learner.released = version
@@ -30,7 +31,7 @@ def release(version: ModelVersion) -> None:
 @transaction.atomic
 def withdraw(learner: Learner) -> None:
     """Go back to the starter model."""
-    taggers.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
+    cache.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
     learner.released = None
     learner.save(update_fields=["released"])
     retag(learner)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from ..engine.dkim import organisation
+from ..engine.parsing.dkim import organisation
 from ..models import Category, Email, Label, Learner, Mailbox
-from . import taggers
-from .datasets import labels_of
-from .reading import reread_all
+from .learning.datasets import labels_of
+from .mail.reading import reread_all
+from .tagging import cache
 
 _MOST_REVIEWED = 1_000
 _MOST_SIMILAR = 300
@@ -40,7 +40,7 @@ def queue(mailbox: Mailbox) -> list[Email]:
 
 def similar(email: Email) -> list[Email]:
     """Stored mail from a labelled message's sender that would now follow it but has another tag."""
-    tagger = taggers.current(email.mailbox)
+    tagger = cache.current(email.mailbox)
     others = (
         email.mailbox.emails.filter(sender=email.sender)
         .exclude(decided_by=Email.DecidedBy.LABEL)

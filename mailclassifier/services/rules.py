@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from ..engine.rules import Condition, RuleBook
+from ..engine.tagging.rules import Condition, RuleBook
 from ..models import Email, Rule
-from .reading import reread_all
+from .mail.reading import reread_all
 
 _MOST_CHECKED = 200
 _COLUMNS = {"sender": "sender", "domain": "sender", "list": "list_id", "subject": "subject"}

@@ -1,1 +1,1 @@
-"""Places that mail comes from. Each only hands bytes to `services.ingest`."""
+"""Places that mail comes from. Each only hands bytes to `services.mail.ingest`."""

@@ -16,8 +16,8 @@ from django.http.multipartparser import MultiPartParser
 from django.views import View
 
 from .. import conf
-from ..engine.limits import MessageRefused
-from ..services.ingest import ingest
+from ..engine.parsing.limits import MessageRefused
+from ..services.mail.ingest import ingest
 from .flattening import flatten
 
 logger = logging.getLogger(__name__)

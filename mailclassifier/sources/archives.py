@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple, Self
 
-from ..engine.limits import MessageRefused
+from ..engine.parsing.limits import MessageRefused
 from . import exports, streams
 
 # zipfile also reports damage as RuntimeError, ValueError, OverflowError and struct.error.

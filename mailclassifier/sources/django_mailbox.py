@@ -19,10 +19,10 @@ from django_mailbox.signals import message_received
 from django_mailbox.utils import get_settings
 
 from .. import conf
-from ..engine.limits import MessageRefused
-from ..engine.parsing import parse
+from ..engine.parsing.limits import MessageRefused
+from ..engine.parsing.message import parse
 from ..models import DeletedMessage, Email, RawMessage
-from ..services.ingest import ingest, open_mailbox
+from ..services.mail.ingest import ingest, open_mailbox
 from .files import Found
 from .flattening import flatten, parts_of
 from .importing import Tally, import_found

@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable, Iterator
 from email.message import Message
 
-from ..engine.limits import MAX_MESSAGE_BYTES, MessageRefused, check_size
-from ..engine.parsing import one_line, parse
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES, MessageRefused, check_size
+from ..engine.parsing.message import one_line, parse
 from .flattening import flatten, parts_of
 
 _LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")

@@ -11,10 +11,10 @@ from typing import IO, Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 
-from ..engine.limits import MessageRefused
-from ..engine.parsing import one_line
+from ..engine.parsing.limits import MessageRefused
+from ..engine.parsing.message import one_line
 from ..models import Category, Email, Label, Mailbox, RawMessage
-from ..services.reading import batches
+from ..services.mail.reading import batches
 
 LABELS_FILE = "labels.jsonl"
 _FORMAT = "mailclassifier-labels"

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from ..engine.limits import MAX_MESSAGE_BYTES, MessageRefused
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES, MessageRefused
 from . import archives, emlx, exports, folders, linked, mbox, notes, streams, takeout
 
 MAX_ARCHIVE_DEPTH = 4

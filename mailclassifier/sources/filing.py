@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..engine.parsing import one_line
+from ..engine.parsing.message import one_line
 from ..models import Category
 from . import folders, takeout
 from .folders import Role

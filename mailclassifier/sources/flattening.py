@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.message import Message
 from typing import cast
 
-from ..engine.limits import MAX_DEPTH, MessageRefused
+from ..engine.parsing.limits import MAX_DEPTH, MessageRefused
 
 _NEWLINE = b"\r\n"
 _BREAK_IN_HEADER = re.compile(r"(?:\r\n|\r|\n)+([ \t]?)")

@@ -9,10 +9,10 @@ from functools import cache
 from django.db import Error as DatabaseFailure
 from django.db import reset_queries
 
-from ..engine.limits import MessageRefused
+from ..engine.parsing.limits import MessageRefused
 from ..models import Label, Mailbox
-from ..services.ingest import DeletedBefore, Incoming, Stored, ingest_many
-from ..services.reading import batches
+from ..services.mail.ingest import DeletedBefore, Incoming, Stored, ingest_many
+from ..services.mail.reading import batches
 from . import exports
 from .files import Found
 from .filing import ByFolder, Filing

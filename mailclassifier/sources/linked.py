@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
 
-from ..engine.limits import MessageRefused
+from ..engine.parsing.limits import MessageRefused
 from . import archives, streams
 
 _MOST_HOPS = 8

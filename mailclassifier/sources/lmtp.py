@@ -13,9 +13,9 @@ from aiosmtpd.lmtp import LMTP
 from aiosmtpd.smtp import Envelope, Session, syntax
 from django.db import InterfaceError, OperationalError, connections, reset_queries
 
-from ..engine.limits import MAX_MESSAGE_BYTES, MessageRefused, check_size
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES, MessageRefused, check_size
 from ..models import Mailbox
-from ..services.ingest import ingest
+from ..services.mail.ingest import ingest
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..engine.limits import MAX_MESSAGE_BYTES
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES
 
 # Not every writer quotes "From " in a body, so the less a line looks like a separator, the more
 # what follows it must look like a message.

@@ -17,8 +17,15 @@ from oxmsg.properties import Properties
 from oxmsg.recipient import Recipient
 from oxmsg.storage import Storage
 
-from ..engine.limits import MAX_DEPTH, MAX_PARTS, TOO_DEEP, TOO_MANY, MessageRefused, check_size
-from ..engine.parsing import one_line
+from ..engine.parsing.limits import (
+    MAX_DEPTH,
+    MAX_PARTS,
+    TOO_DEEP,
+    TOO_MANY,
+    MessageRefused,
+    check_size,
+)
+from ..engine.parsing.message import one_line
 from .flattening import flatten
 
 # The length of what comes before an object's properties (MS-OXMSG, 2.4.1).

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from ..engine.limits import MAX_MESSAGE_BYTES
+from ..engine.parsing.limits import MAX_MESSAGE_BYTES
 
 MAX_UNPACKED_RATIO = 200
 FREE_UNPACKED_BYTES = 512 * 1024 * 1024

@@ -4,9 +4,9 @@ import csv
 import re
 import unicodedata
 
-from ..engine.limits import MessageRefused
-from ..engine.mime import MimeTree
-from ..engine.parsing import one_line, parse
+from ..engine.parsing.limits import MessageRefused
+from ..engine.parsing.message import one_line, parse
+from ..engine.parsing.mime import MimeTree
 from . import folders
 
 _END_OF_WORD = re.compile(r"[\s:：_]")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ..engine.limits import MessageRefused
-from ..engine.parsing import one_line
+from ..engine.parsing.limits import MessageRefused
+from ..engine.parsing.message import one_line
 from ..models.upload import Upload
-from ..services import uploads
-from ..services.reading import batches
+from ..services.mail import uploads
+from ..services.mail.reading import batches
 from .exports import ExportedLabel
 from .files import Found, read_stream
 from .importing import Tally, import_found, restore_late_labels

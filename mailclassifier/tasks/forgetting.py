@@ -2,13 +2,13 @@
 
 from celery import shared_task
 
-from ..services import forgetting
+from ..services.mail import retention
 from . import beat
 
 
 @shared_task(ignore_result=True)
 def forget() -> None:
-    forgetting.run()
+    retention.run()
 
 
 beat.every(3600, forget)

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from ..services import queue
+from ..services.jobs import queue
 from ..sources.imap import syncing
 from . import beat
 

@@ -9,7 +9,9 @@ from django.utils import timezone
 
 from ..models import RetagJob
 from ..models.heartbeat import Heartbeat
-from ..services import queue, retagging, schedule, status, training
+from ..services.jobs import queue
+from ..services.learning import schedule, status, training
+from ..services.tagging import retagging
 from . import beat
 
 TICK_SECONDS = 30

@@ -3,7 +3,8 @@
 from celery import shared_task
 
 from ..models.upload import Upload
-from ..services import queue, uploads
+from ..services.jobs import queue
+from ..services.mail import uploads
 from ..sources.uploads import run
 from . import beat
 

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from mailclassifier import api
 from mailclassifier.models import Learner
-from mailclassifier.services import retagging, training
+from mailclassifier.services.learning import training
+from mailclassifier.services.tagging import retagging
 from mailclassifier.tasks import learning
 
 from .conftest import SECRET, mail_of, url

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, Learner, Mailbox, RawMessage, Rule
-from mailclassifier.services import removal
+from mailclassifier.services.mail import deletion
 
 from ..mail import note, receipt
 from .conftest import act, url
@@ -114,7 +114,7 @@ def test_a_mailboxs_mail_is_not_loaded_to_delete_it(labelled, mailbox):
         made.append(instance)
 
     post_init.connect(note_it, Email)
-    removal.delete_mailbox(mailbox)
+    deletion.delete_mailbox(mailbox)
     post_init.disconnect(note_it, Email)
     assert made == []
     assert not Email.objects.exists()
@@ -127,7 +127,7 @@ def test_a_hosts_receiver_hears_of_each_deleted_message(labelled, mailbox):
         heard.add(instance.pk)
 
     post_delete.connect(note_it, Email)
-    removal.delete_mailbox(mailbox)
+    deletion.delete_mailbox(mailbox)
     post_delete.disconnect(note_it, Email)
     assert heard == {email.pk for email in labelled}
 
@@ -135,7 +135,7 @@ def test_a_hosts_receiver_hears_of_each_deleted_message(labelled, mailbox):
 def test_the_sites_model_forgets_a_deleted_mailbox(labelled, mailbox):
     Mailbox.objects.update(shares_site_model=True)
     Learner.objects.update(due_at=None)
-    removal.delete_mailbox(Mailbox.objects.get())
+    deletion.delete_mailbox(Mailbox.objects.get())
     assert Learner.objects.get().due_at
 
 

@@ -8,7 +8,8 @@ from django.utils import timezone
 from mailclassifier import api
 from mailclassifier.models import Email, Label, Learner, Mailbox
 from mailclassifier.models.heartbeat import Heartbeat
-from mailclassifier.services import activity, labels, status
+from mailclassifier.services import labels
+from mailclassifier.services.learning import activity, status
 from mailclassifier.tasks import learning
 
 from ..mail import advert, note, receipt

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailclassifier.engine.dkim import DkimPolicy
-from mailclassifier.engine.features import as_written, extract
-from mailclassifier.engine.headers import CONTROLS
-from mailclassifier.engine.limits import MessageRefused
-from mailclassifier.engine.model import starter
-from mailclassifier.engine.parsing import from_text, parse
+from mailclassifier.engine.features.extraction import as_written, extract
+from mailclassifier.engine.parsing.dkim import DkimPolicy
+from mailclassifier.engine.parsing.headers import CONTROLS
+from mailclassifier.engine.parsing.limits import MessageRefused
+from mailclassifier.engine.parsing.message import from_text, parse
+from mailclassifier.engine.tagging.model import starter
 
 from ..mail import AWKWARD, message
 

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization as forms
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from mailclassifier import api
-from mailclassifier.services import reading
+from mailclassifier.services.mail import reading
 
 from ..mail import message
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from mailclassifier import api
-from mailclassifier.engine.features import Field, as_written, extract, name_of
-from mailclassifier.engine.rules import Condition, RuleBook
-from mailclassifier.engine.spam_verdicts import is_flagged_as_spam
-from mailclassifier.engine.words import TermReader, read_chunk
+from mailclassifier.engine.features.extraction import Field, as_written, extract, name_of
+from mailclassifier.engine.features.tokens import TermReader, read_chunk
+from mailclassifier.engine.parsing.spam_verdicts import is_flagged_as_spam
+from mailclassifier.engine.tagging.rules import Condition, RuleBook
 
 from ..mail import advert, message, note, receipt
 

@@ -6,17 +6,24 @@ import numpy as np
 import pytest
 
 from mailclassifier import api
-from mailclassifier.engine import model_file
-from mailclassifier.engine.adapted import load
-from mailclassifier.engine.features import Features, Field, as_written, extract, pack, unpack
+from mailclassifier.engine.features.extraction import (
+    Features,
+    Field,
+    as_written,
+    extract,
+    pack,
+    unpack,
+)
 from mailclassifier.engine.learning.dataset import Dataset, Example
 from mailclassifier.engine.learning.estimators import Candidate, Table, estimator_for, fit_estimator
 from mailclassifier.engine.learning.selection import fitter
 from mailclassifier.engine.learning.splits import near_duplicates, split
-from mailclassifier.engine.model import starter
-from mailclassifier.engine.model_file import UnreadableModel
-from mailclassifier.engine.parsing import from_text
-from mailclassifier.engine.reasons import explain
+from mailclassifier.engine.parsing.message import from_text
+from mailclassifier.engine.tagging import model_file
+from mailclassifier.engine.tagging.adapted import load
+from mailclassifier.engine.tagging.model import starter
+from mailclassifier.engine.tagging.model_file import UnreadableModel
+from mailclassifier.engine.tagging.reasons import explain
 
 from ..mail import message, receipt
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from mailclassifier import api
-from mailclassifier.engine.features import extract
-from mailclassifier.engine.model import starter
+from mailclassifier.engine.features.extraction import extract
+from mailclassifier.engine.tagging.model import starter
 
 from ..mail import AWKWARD, message
 

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from mailclassifier import api
 from mailclassifier.conf import Settings
-from mailclassifier.engine.features import extract
-from mailclassifier.engine.model import STARTER_FILE, starter
+from mailclassifier.engine.features.extraction import extract
 from mailclassifier.engine.starter.build import build
+from mailclassifier.engine.tagging.model import STARTER_FILE, starter
 
 from ..mail import AWKWARD, advert, message, note, receipt
 

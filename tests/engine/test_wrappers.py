@@ -182,7 +182,7 @@ def test_damage_inside_a_wrapper_never_refuses_the_message(wrapped, place, patch
 
 def test_ordinary_mail_imports_none_of_the_libraries():
     script = (
-        "import sys; from mailclassifier.engine.parsing import parse;"
+        "import sys; from mailclassifier.engine.parsing.message import parse;"
         "parse(sys.stdin.buffer.read()); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], input=message(files=[PDF]))

@@ -10,7 +10,8 @@ from mailclassifier import api
 from mailclassifier.inbox import uploading
 from mailclassifier.models import Email, Label
 from mailclassifier.models.upload import Upload, UploadChunk
-from mailclassifier.services import queue, reading, uploads
+from mailclassifier.services.jobs import queue
+from mailclassifier.services.mail import reading, uploads
 from mailclassifier.sources import exports
 from mailclassifier.sources import uploads as source
 from mailclassifier.tasks import uploads as tasks

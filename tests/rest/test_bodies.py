@@ -3,10 +3,10 @@ import io
 import pytest
 from django.db import OperationalError, connection
 
-from mailclassifier.engine.limits import MAX_MESSAGE_BYTES
+from mailclassifier.engine.parsing.limits import MAX_MESSAGE_BYTES
 from mailclassifier.models import Email
 from mailclassifier.rest.bodies import MAX_JSON_BYTES
-from mailclassifier.services import ingest
+from mailclassifier.services.mail import ingest
 
 from ..mail import receipt
 from .conftest import refusal, send

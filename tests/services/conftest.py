@@ -2,7 +2,7 @@ import pytest
 
 from mailclassifier import api
 from mailclassifier.models import Category
-from mailclassifier.services import queue
+from mailclassifier.services.jobs import queue
 
 from .desk import teach
 

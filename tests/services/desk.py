@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from mailclassifier import api
 from mailclassifier.models import Learner
-from mailclassifier.services import retagging
+from mailclassifier.services.tagging import retagging
 
 from ..mail import DEMO, message
 

@@ -6,7 +6,8 @@ from celery import current_app
 
 from mailclassifier import api
 from mailclassifier.models import Category, RetagJob
-from mailclassifier.services import queue, schedule
+from mailclassifier.services.jobs import queue
+from mailclassifier.services.learning import schedule
 
 from ..mail import receipt
 from .desk import learner

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from mailclassifier import api
 from mailclassifier.models import DeletedMessage, Email, Mailbox
-from mailclassifier.services import forgetting, removal
+from mailclassifier.services.mail import deletion, retention
 
 from ..mail import message
 from ..sources.packing import run
@@ -54,7 +54,7 @@ def test_importing_again_leaves_it_out(load, how, client, member, admin_client, 
     else:
         settings.MAILCLASSIFIER = {"RETENTION_DAYS": 1}
         gone().update(stored_at=timezone.now() - timedelta(days=2))
-        forgetting.expire_mail()
+        retention.expire_mail()
     assert "Deleted earlier, and left out: 1" in load()
     assert subjects() == ["kept"]
 
@@ -82,7 +82,7 @@ def test_another_mailbox_still_gets_it(load):
     assert subjects("sam") == ["gone", "kept"]
 
 
-@pytest.mark.parametrize("delete", [Mailbox.delete, removal.delete_mailbox])
+@pytest.mark.parametrize("delete", [Mailbox.delete, deletion.delete_mailbox])
 def test_only_a_hash_is_kept_and_it_goes_with_the_mailbox(load, mailbox, delete):
     email = gone().get()
     gone().delete()

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 
 from mailclassifier import api
 from mailclassifier.models import Category
-from mailclassifier.services.ingest import Incoming, ingest_many
+from mailclassifier.services.mail.ingest import Incoming, ingest_many
 
 from ..mail import message
 

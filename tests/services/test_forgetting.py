@@ -13,8 +13,9 @@ from django.utils import timezone
 from mailclassifier import api
 from mailclassifier.models import Email, Label, Learner, Mailbox, ModelVersion, RawMessage, Rule
 from mailclassifier.models.search import SearchText
-from mailclassifier.services import forgetting, taggers
-from mailclassifier.services.insight import Insight
+from mailclassifier.services.learning.insight import Insight
+from mailclassifier.services.mail import retention
+from mailclassifier.services.tagging import cache
 from mailclassifier.tasks.forgetting import forget
 
 from ..mail import message, note, receipt
@@ -34,7 +35,7 @@ def secret(mailbox):
 
 
 def kept_words():
-    models = map(taggers.load_model, ModelVersion.objects.all())
+    models = map(cache.load_model, ModelVersion.objects.all())
     return {word for model in models for word in Insight.of(model).model.spellings().values()}
 
 
@@ -45,7 +46,7 @@ def let_pass(time):
 
 
 def test_the_promised_day_covers_two_waits_and_the_hourly_task():
-    assert 2 * forgetting.GRACE + timedelta(hours=1) <= timedelta(days=1)
+    assert 2 * retention.GRACE + timedelta(hours=1) <= timedelta(days=1)
 
 
 def test_old_versions_go_after_the_grace_and_the_new_one_stays(secret, mailbox):
@@ -53,7 +54,7 @@ def test_old_versions_go_after_the_grace_and_the_new_one_stays(secret, mailbox):
     replacement = api.train(mailbox).version
     forget()
     assert ModelVersion.objects.count() == 2
-    let_pass(forgetting.GRACE)
+    let_pass(retention.GRACE)
     forget()
     assert list(ModelVersion.objects.all()) == [replacement]
     assert Learner.objects.get(mailbox=mailbox).released == replacement
@@ -63,7 +64,7 @@ def test_old_versions_go_after_the_grace_and_the_new_one_stays(secret, mailbox):
 def test_a_version_that_is_still_in_force_is_replaced(secret, mailbox):
     api.unlabel(secret)
     secret.delete()
-    let_pass(forgetting.GRACE)
+    let_pass(retention.GRACE)
     call_command("mail_train", verbosity=0)
     assert Learner.objects.get(mailbox=mailbox).released
     assert SECRET not in kept_words()
@@ -72,12 +73,12 @@ def test_a_version_that_is_still_in_force_is_replaced(secret, mailbox):
 def test_a_deletion_during_the_grace_gets_its_own(secret, mailbox):
     Email.objects.exclude(pk=secret.pk).delete()
     api.train(mailbox)
-    let_pass(forgetting.GRACE / 2)
+    let_pass(retention.GRACE / 2)
     secret.delete()
-    let_pass(forgetting.GRACE / 2)
+    let_pass(retention.GRACE / 2)
     forget()
     assert SECRET in kept_words()
-    let_pass(forgetting.GRACE / 2)
+    let_pass(retention.GRACE / 2)
     forget()
     assert SECRET not in kept_words()
 
@@ -88,7 +89,7 @@ def test_a_deleted_mailbox_leaves_the_shared_model(mailbox):
     api.train()
     assert SECRET in kept_words()
     Mailbox.objects.get().delete()
-    let_pass(forgetting.GRACE)
+    let_pass(retention.GRACE)
     forget()
     assert SECRET not in kept_words()
 

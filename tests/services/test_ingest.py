@@ -7,7 +7,7 @@ from django.db import transaction
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, Mailbox, RawMessage, Rule
-from mailclassifier.services.ingest import Incoming, ingest_many
+from mailclassifier.services.mail.ingest import Incoming, ingest_many
 from mailclassifier.signals import email_tagged
 
 from ..mail import AWKWARD, advert, message, note, receipt
@@ -131,8 +131,8 @@ def test_a_receiver_that_raises_loses_no_mail(mailbox, commit, request):
 def clock(monkeypatch):
     """A list whose one item is the monotonic time, which moves only when a test moves it."""
     now = [time.monotonic() + 1]
-    monkeypatch.setattr("mailclassifier.services.taggers.time.monotonic", lambda: now[0])
-    monkeypatch.setattr("mailclassifier.services.taggers._changed_at", 0.0)
+    monkeypatch.setattr("mailclassifier.services.tagging.cache.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("mailclassifier.services.tagging.cache._changed_at", 0.0)
     return now
 
 

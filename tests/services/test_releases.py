@@ -3,10 +3,12 @@ from django.core.management import call_command
 
 from mailclassifier import api
 from mailclassifier.conf import ALGORITHMS
-from mailclassifier.engine import model_file
-from mailclassifier.engine.adapted import load
+from mailclassifier.engine.tagging import model_file
+from mailclassifier.engine.tagging.adapted import load
 from mailclassifier.models import Label, Learner, Mailbox, ModelVersion
-from mailclassifier.services import releases, taggers, training
+from mailclassifier.services import releases
+from mailclassifier.services.learning import training
+from mailclassifier.services.tagging import cache
 from mailclassifier.signals import model_released
 
 from ..mail import receipt
@@ -28,7 +30,7 @@ def spoil(version, arrays):
     ModelVersion.objects.filter(pk=version.pk).update(
         arrays=arrays, created_at=version.labels_until
     )
-    taggers.forget()
+    cache.forget()
 
 
 def test_a_release_is_signalled_and_tags_stored_and_new_mail(desk, commit):
@@ -97,7 +99,7 @@ def test_mailboxes_that_share_learn_together_until_one_leaves(desk):
     share(desk)
     assert api.train(other).learner.mailbox is None
     assert tag(about("garden"), other)[0] == tag(about("garden"), None)[0] == "garden"
-    assert taggers.current(desk).model is taggers.current(other).model
+    assert cache.current(desk).model is cache.current(other).model
     share(desk, False)
     call_command("mail_train", verbosity=0)
     assert "compost" not in words_of(learner(None).released)

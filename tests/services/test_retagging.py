@@ -5,7 +5,8 @@ from django.db.models import F
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Mailbox, RetagJob, Rule
-from mailclassifier.services import retagging, schedule
+from mailclassifier.services.learning import schedule
+from mailclassifier.services.tagging import retagging
 from mailclassifier.tasks import learning as tasks
 
 from ..mail import note, receipt

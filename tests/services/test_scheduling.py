@@ -10,7 +10,9 @@ from django.db import OperationalError, connection
 from mailclassifier import api
 from mailclassifier.engine.learning import training as engine
 from mailclassifier.models import Email, Learner, Mailbox, RetagJob, TrainingRun
-from mailclassifier.services import leases, releases, schedule, status, training
+from mailclassifier.services import releases
+from mailclassifier.services.jobs import leases
+from mailclassifier.services.learning import schedule, status, training
 from mailclassifier.tasks import learning as tasks
 
 from ..servers import wait_for

@@ -12,9 +12,9 @@ from mailclassifier import api
 from mailclassifier.models import Email
 from mailclassifier.models.search import SearchText
 from mailclassifier.services import search as searching
-from mailclassifier.services import search_index, search_query
-from mailclassifier.services.search import TEXT_CHARS, search
-from mailclassifier.services.search_words import words_of
+from mailclassifier.services.search import TEXT_CHARS, index, search
+from mailclassifier.services.search.query import read
+from mailclassifier.services.search.words import words_of
 
 from ..mail import message
 
@@ -103,13 +103,13 @@ def found(query):
 
 def indexed(word):
     """The primary keys that the database's own index holds for a word."""
-    return search_index.candidates(search_query.read(word).wanted, "default")
+    return index.candidates(read(word).wanted, "default")
 
 
 @pytest.mark.parametrize("way", ["index", "too many candidates"])
 def test_answers(stored, monkeypatch, way):
     if way == "too many candidates":
-        monkeypatch.setattr(search_index, "_MOST_CANDIDATES", 0)
+        monkeypatch.setattr(index, "_MOST_CANDIDATES", 0)
     names = {email: name for name, email in stored.items()}
     answers = {query: {names[email] for email in found(query)} for query in ANSWERS}
     assert answers == {query: set(answer.split()) for query, answer in ANSWERS.items()}

@@ -11,8 +11,8 @@ from django.test.utils import CaptureQueriesContext
 
 from mailclassifier import api
 from mailclassifier.models import Email, IndexPurge, Mailbox
-from mailclassifier.services import removal, search_purge
-from mailclassifier.services.search import search
+from mailclassifier.services.mail import deletion
+from mailclassifier.services.search import purge, search
 from mailclassifier.tasks.forgetting import forget
 
 from ..mail import message
@@ -44,7 +44,7 @@ def found(word):
 def test_deleted_words_leave_the_files(how, django_user_model):
     secret, kept = store("quetzaltenango"), store("antananarivo", "sam")
     if how == "mailbox":
-        removal.delete_mailbox(secret.mailbox)
+        deletion.delete_mailbox(secret.mailbox)
     elif how == "owner":
         owner = django_user_model.objects.create(username="robin")
         Mailbox.objects.filter(slug="robin").update(owner=owner)
@@ -113,5 +113,5 @@ def test_the_index_survives_years_of_purges():
         with connection.cursor() as cursor:
             cursor.execute(churn, [other.pk])
         IndexPurge.objects.create()
-        search_purge.run()
+        purge.run()
     assert found("antananarivo") == [kept]

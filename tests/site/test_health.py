@@ -2,7 +2,8 @@ import pytest
 from django.utils import timezone
 
 from mailclassifier.models.heartbeat import Heartbeat
-from mailclassifier.services import queue, status
+from mailclassifier.services.jobs import queue
+from mailclassifier.services.learning import status
 
 pytestmark = pytest.mark.django_db
 

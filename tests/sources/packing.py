@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from mailclassifier.services import uploads
+from mailclassifier.services.mail import uploads
 from mailclassifier.sources.uploads import run as run_upload
 
 AWKWARD_FILES = Path(__file__).parent / "awkward_files"

@@ -18,7 +18,7 @@ from django.db import OperationalError, connection
 
 from mailclassifier import api
 from mailclassifier.models import Email, Mailbox
-from mailclassifier.services import reading
+from mailclassifier.services.mail import reading
 from mailclassifier.sources import importing
 
 from .. import mail

@@ -14,7 +14,7 @@ from django.db import OperationalError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailclassifier.engine.limits import MAX_MESSAGE_BYTES
+from mailclassifier.engine.parsing.limits import MAX_MESSAGE_BYTES
 from mailclassifier.models import Email, Mailbox
 from mailclassifier.sources import lmtp
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..adapted import AdaptedModel
-from ..features import unpack
-from ..model import Model, starter
-from ..scorers import Linear
+from ..features.extraction import unpack
+from ..tagging.adapted import AdaptedModel
+from ..tagging.model import Model, starter
+from ..tagging.scorers import Linear
 from .adjustment import fit_adjustment, trust_of
 from .claims import caution_of, fit_claims, uncorrected, weights_of
 from .dataset import Dataset, Example

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from ..adapted import LEAST_PROBABILITY
-from ..features import Field
-from ..scorers import Scores
+from ..features.extraction import Field
+from ..tagging.adapted import LEAST_PROBABILITY
+from ..tagging.scorers import Scores
 from .dataset import Mask
 
 # Leads are differences of log-probabilities. An anchor asks only to keep the lead that it has.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from ..scorers import Scores
+from ..tagging.scorers import Scores
 
 _BOUNDS = np.log([0.05, 200])
 _IMPOSSIBLE = 500

@@ -9,8 +9,8 @@ from collections.abc import Collection
 import numpy as np
 from scipy import sparse
 
-from ..features import Field
-from ..scorers import Linear, Scores
+from ..features.extraction import Field
+from ..tagging.scorers import Linear, Scores
 from .dataset import Mask, Positions
 from .estimators import fit_estimator, linear_svm, recency
 

@@ -11,9 +11,9 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-from ..features import Features, Field, unpack
-from ..vocabulary import Vocabulary
-from ..words import PLACEHOLDERS
+from ..features.extraction import Features, Field, unpack
+from ..features.tokens import PLACEHOLDERS
+from ..features.vocabulary import Vocabulary
 from .estimators import FIELDS
 
 _VOCABULARY = 10_000

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from ..algorithms import ALGORITHM_NAMES
+from .algorithms import ALGORITHM_NAMES
 from .dataset import Dataset, positions_of
 from .estimators import Regression, Table, estimator_for, fit_estimator
 from .selection import candidates_for

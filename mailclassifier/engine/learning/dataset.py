@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..features import Features
-from ..model import starter
+from ..features.extraction import Features
+from ..tagging.model import starter
 
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -13,10 +13,10 @@ from sklearn.naive_bayes import ComplementNB, MultinomialNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from ..features import Field
-from ..model import Model
-from ..scorers import Linear, Scores, Tree
-from ..vocabulary import Vocabulary
+from ..features.extraction import Field
+from ..features.vocabulary import Vocabulary
+from ..tagging.model import Model
+from ..tagging.scorers import Linear, Scores, Tree
 from .dataset import Example, positions_of
 
 _MAX_WEIGHTS = 2_000_000

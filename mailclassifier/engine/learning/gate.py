@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..adapted import AnyModel
+from ..tagging.adapted import AnyModel
 from .dataset import Dataset, Example, Mask, Positions
 from .moves import Move, unexplained_moves
 from .selection import Trial, try_candidates

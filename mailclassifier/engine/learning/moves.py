@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ..adapted import AnyModel
-from ..features import Field
-from ..scorers import Scores
+from ..features.extraction import Field
+from ..tagging.adapted import AnyModel
+from ..tagging.scorers import Scores
 from .dataset import Dataset, Example
 from .estimators import choose_vocabulary
 from .selection import scores_of

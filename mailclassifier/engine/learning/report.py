@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.metrics import auc, roc_curve
 
-from ..scorers import Scores
+from ..tagging.scorers import Scores
 from .dataset import Dataset
 from .estimators import Candidate
 from .moves import Move

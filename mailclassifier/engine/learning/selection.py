@@ -9,8 +9,8 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import softmax
 
-from ..adapted import AdaptedModel, AnyModel
-from ..scorers import Scores
+from ..tagging.adapted import AdaptedModel, AnyModel
+from ..tagging.scorers import Scores
 from .adaptation import adapt
 from .calibration import fit_temperature
 from .dataset import Dataset, Example, Mask, Positions, positions_of

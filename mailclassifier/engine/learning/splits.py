@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..features import Field, unpack
+from ..features.extraction import Field, unpack
 from .dataset import Dataset, Example, Mask, Positions, pick
 
 # With fewer distinct labelled messages than this, a fifth of them is too few to judge by.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from ..adapted import AdaptedModel, AnyModel
-from ..algorithms import ALGORITHM_NAMES
-from ..model import Model, pack_spellings
+from ..tagging.adapted import AdaptedModel, AnyModel
+from ..tagging.model import Model, pack_spellings
+from .algorithms import ALGORITHM_NAMES
 from .dataset import Dataset
 from .estimators import Candidate
 from .gate import Current, Verdict, judge

@@ -17,14 +17,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ..features import Detail, Features, Field, Keys, extract, pack, unpack
-from ..model import STARTER_FILE, Model, pack_spellings
-from ..scorers import Linear
-from ..vocabulary import Vocabulary, idf_of
-from ..words import TermReader, term_id
+from ..features.extraction import Detail, Features, Field, Keys, extract, pack, unpack
+from ..features.tokens import TermReader, term_id
+from ..features.vocabulary import Vocabulary, idf_of
+from ..tagging.model import STARTER_FILE, Model, pack_spellings
+from ..tagging.scorers import Linear
 from . import data
+from .augmentation import Dresser, unfamiliar
 from .data import Example
-from .dressing import Dresser, unfamiliar
 
 # How freely each kind of weight may move, against 1 for the weight of a word in any field.
 _OWN_SCALE, _SIGNAL_SCALE, _CUE_SCALE, _SENDER_CUE_SCALE = 0.3, 4.0, 0.45, 1.5

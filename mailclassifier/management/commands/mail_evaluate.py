@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from ...models import Category, Learner, ModelVersion
-from ...services import datasets, schedule
+from ...services.learning import datasets, schedule
 from ..base import find_mailbox, printable
 
 _MOST_MATRIX_COLUMNS = 16

@@ -7,7 +7,7 @@ from django.core.management.base import CommandError
 from django.db import Error as DatabaseFailure
 
 from ...models import Category, Mailbox
-from ...services.ingest import open_mailbox
+from ...services.mail.ingest import open_mailbox
 from ...sources import takeout
 from ...sources.files import FileSource, Found
 from ...sources.filing import ByFolder, ByGmailLabel, Filing

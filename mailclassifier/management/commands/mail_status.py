@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand
 from django.utils.timesince import timesince
 
 from ...models import Learner, Mailbox
-from ...services import activity, status
+from ...services.learning import activity, status
 from ..base import find_mailbox, printable
 
 _MOST_SHOWN = 20

@@ -6,7 +6,10 @@ from django.core.management.base import BaseCommand, CommandError
 from ... import api
 from ...conf import ALGORITHMS
 from ...models import TrainingRun
-from ...services import forgetting, leases, retagging, training
+from ...services.jobs import leases
+from ...services.learning import training
+from ...services.mail import retention
+from ...services.tagging import retagging
 from ..base import find_mailbox, printable
 
 _BUSY = (
@@ -34,7 +37,7 @@ class Command(BaseCommand):
         if options["mailbox"] or options["site"]:
             runs = [api.train(find_mailbox(options["mailbox"]), options["algorithm"])]
         else:
-            forgetting.run()
+            retention.run()
             algorithm = options["algorithm"] or ""
             runs = [training.train(learner, algorithm) for learner in training.waiting()]
             retagging.run_all()

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.views.decorators.debug import sensitive_variables
 
 from ... import extras
-from ...engine.parsing import one_line
+from ...engine.parsing.message import one_line
 from ...models.imap import ImapAccount
 from . import oauth, secrets
 from .connection import Connection, describe, failure

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
-from ...engine.parsing import one_line
+from ...engine.parsing.message import one_line
 from .errors import Declined, Interrupted, Throttled
 
 # As Microsoft 365, Gmail and Yahoo word it. The codes LIMIT and UNAVAILABLE do not tell: servers

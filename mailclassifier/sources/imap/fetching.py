@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from ...engine.limits import MessageRefused, check_size
+from ...engine.parsing.limits import MessageRefused, check_size
 from ...models import Email, Label
 from ...models.imap import INBOX, ImapCopy, ImapFolder, ImapRefusal
-from ...services.ingest import DeletedBefore, Incoming
-from ...services.reading import batches
+from ...services.mail.ingest import DeletedBefore, Incoming
+from ...services.mail.reading import batches
 from ..importing import ReadingFailed, ingest_each
 from . import notices
 from .corrections import Corrections

@@ -2,7 +2,7 @@
 
 import re
 
-from ...engine.parsing import parse
+from ...engine.parsing.message import parse
 
 REASON = "Exchange sent a notice that retrieval failed, in place of the message."
 _SUBJECT = "Retrieval using the IMAP4 protocol failed"

@@ -2,7 +2,7 @@
 
 import re
 
-from ...engine.parsing import one_line
+from ...engine.parsing.message import one_line
 from ...models import Category
 from ...models.imap import ImapFolder
 from .run import Run

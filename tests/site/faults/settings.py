@@ -21,7 +21,7 @@ CELERY_BEAT_SCHEDULE = {
 
 @worker_init.connect
 def try_the_broker_again_sooner(**kwargs):
-    from mailclassifier.services import queue
+    from mailclassifier.services.jobs import queue
 
     queue._SECONDS_BETWEEN_TRIES = 1
 

@@ -5,7 +5,7 @@ from django.db import transaction
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from mailclassifier.services import taggers
+from mailclassifier.services.tagging import cache
 
 from .people import Person, labels
 
@@ -52,7 +52,7 @@ def live(user, history):
 @given(before=histories, after=histories)
 def test_any_history(dovecot, mailbox, way, before, after):
     with transaction.atomic(), Person(dovecot, mailbox) as user:
-        taggers.forget()
+        cache.forget()
         user.configure(write_back=way)
         user.receive("Gas")
         live(user, before)

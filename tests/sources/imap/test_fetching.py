@@ -3,9 +3,9 @@ import logging
 import pytest
 
 from mailclassifier import api
-from mailclassifier.engine import limits
+from mailclassifier.engine.parsing import limits
 from mailclassifier.models.imap import ImapCopy, ImapRefusal
-from mailclassifier.services import ingest, reading
+from mailclassifier.services.mail import ingest, reading
 from mailclassifier.sources.imap import server, syncing
 from mailclassifier.sources.imap.errors import Busy
 

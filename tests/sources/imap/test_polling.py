@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from mailclassifier.models.imap import ImapAccount
-from mailclassifier.services import queue
+from mailclassifier.services.jobs import queue
 from mailclassifier.sources.imap import secrets, syncing
 from mailclassifier.tasks import imap as tasks
 

@@ -1,0 +1,1 @@
+"""A `ParsedEmail` to weighted features. Start at `extraction`."""

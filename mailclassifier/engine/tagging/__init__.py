@@ -1,0 +1,1 @@
+"""Features to probabilities, with the rules and corrections that come before them."""

@@ -1,0 +1,144 @@
+"""The starter, adapted to a mailbox's labels.
+
+The starter's answer stands unless one of two learnt parts changes it. The adjustment moves mail
+between the starter's own classes. The claim takes mail for a category that the starter does not
+know, such as Spam. Each counts only as far as its training had contrary mail of the same kind.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import mul
+from typing import Self
+
+import numpy as np
+
+from ..features.extraction import Detail, Features
+from . import model_file
+from .model import Guess, Model, softmax, starter
+from .model_file import About, Arrays
+from .scorers import Scores
+
+# However sure the starter is, no class is so unlikely that labels cannot bring it back.
+LEAST_PROBABILITY = math.exp(-8)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AdaptedModel:
+    # Its classes are the starter's, then the reader's own, then "" for "none of the reader's own".
+    learnt: Model
+    # Shaped (starter's classes,): how much of the adjustment applies to mail of each.
+    trust: Scores
+    # Shaped (starter's classes, own classes + 1): how much is taken off each claim.
+    caution: Scores
+    # The category that received each of the starter's classes in training.
+    receivers: Mapping[str, str]
+    # Another algorithm. It decides where mail goes, but only as far as `learnt` would move it.
+    decider: Model | None = None
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return self.learnt.classes[:-1]
+
+    @cached_property
+    def categories(self) -> tuple[str, ...]:
+        """The category of each class, or "" if it had none."""
+        kinds = len(self.trust)
+        return *(self.receivers.get(c, "") for c in self.classes[:kinds]), *self.classes[kinds:]
+
+    @property
+    def detail(self) -> Detail:
+        return max(part.detail for part in (self.learnt, self.decider) if part)
+
+    @property
+    def memory(self) -> int:
+        return self.learnt.memory + (self.decider.memory if self.decider else 0)
+
+    def guess(self, features: Features) -> Guess:
+        first, familiar, _ = starter().guess(features)
+        scores, knows_words = self.learnt.assess(features)
+        return Guess(self._combine(features, first, scores), familiar or knows_words, first)
+
+    def probabilities(self, features: Features, first: Sequence[float]) -> list[float]:
+        """`first` is the starter's probabilities."""
+        return self._combine(features, first, self.learnt.scores(features))
+
+    def _combine(self, features: Features, first: Sequence[float], scores: Scores) -> list[float]:
+        adjusted, claims = self._parts(first, scores)
+        unclaimed = claims.pop()
+        shares = [share * unclaimed for share in adjusted] + claims
+        if self.decider is None:
+            return shares
+        before = [*first, *[0.0] * len(claims)]
+        wanted = dict(
+            zip(self.decider.classes, self.decider.guess(features).probabilities, strict=True)
+        )
+        gains = [
+            max(min(new - old, wanted.get(category, 0)), 0)
+            for new, old, category in zip(shares, before, self.categories, strict=True)
+        ]
+        losses = [max(old - new, 0) for new, old in zip(shares, before, strict=True)]
+        part = sum(gains) / (sum(losses) or 1)
+        return [b + gain - part * loss for b, gain, loss in zip(before, gains, losses, strict=True)]
+
+    def _parts(self, first: Sequence[float], scores: Scores) -> tuple[list[float], list[float]]:
+        """The starter's probabilities once adjusted, and those of the claims."""
+        trust, kinds = self._trust(first), len(first)
+        adjusted = [
+            math.log(max(share, LEAST_PROBABILITY)) + trust * shift
+            for share, shift in zip(first, scores[:kinds].tolist(), strict=True)
+        ]
+        claims = (scores[kinds:] - np.dot(first, self.caution)).tolist()
+        return softmax(adjusted, 1), softmax(claims, 1)
+
+    def _trust(self, first: Sequence[float]) -> float:
+        trust: float = sum(map(mul, first, self.trust.tolist()))
+        return trust
+
+    def evidence(self, features: Features, direction: Scores) -> Scores:
+        """What each feature adds to the log-probabilities, summed with one weight a class."""
+        first = starter().guess(features).probabilities
+        adjusted, _ = self._parts(first, self.learnt.scores(features))
+        kinds, own = np.split(direction, [len(first)])
+        among_kinds = kinds - kinds.sum() * np.array(adjusted)
+        learnt = np.concatenate([among_kinds * self._trust(first), own, [kinds.sum()]])
+        return starter().evidence(features, among_kinds) + self.learnt.evidence(features, learnt)
+
+    def to_bytes(self) -> bytes:
+        about: About = {"receivers": dict(self.receivers)}
+        arrays: Arrays = {"trust": self.trust, "caution": self.caution}
+        for name, part in (("learnt", self.learnt), ("decider", self.decider)):
+            if part:
+                about[name], own = part.to_parts()
+                arrays |= {f"{name}.{key}": array for key, array in own.items()}
+        return model_file.write(about, arrays)
+
+    @classmethod
+    def from_parts(cls, about: About, arrays: Arrays) -> Self:
+        def part(name: str) -> Model:
+            own = {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{name}.")}
+            return Model.from_parts(about[name], own)
+
+        learnt = part("learnt")
+        if learnt.classes[: len(arrays["trust"])] != starter().classes:
+            raise ValueError("it was trained on a starter with other classes")
+        return cls(
+            learnt=learnt,
+            trust=arrays["trust"],
+            caution=arrays["caution"],
+            receivers=about["receivers"],
+            decider=part("decider") if "decider" in about else None,
+        )
+
+
+AnyModel = Model | AdaptedModel
+
+
+def load(data: bytes) -> AnyModel:
+    """Raises `UnreadableModel`."""
+
+    def build(about: About, arrays: Arrays) -> AnyModel:
+        return (AdaptedModel if "learnt" in about else Model).from_parts(about, arrays)
+
+    return model_file.read(data, build)

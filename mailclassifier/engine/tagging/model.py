@@ -1,0 +1,123 @@
+"""Features to probabilities. A model is arrays and JSON, and needs only NumPy."""
+
+import json
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..features.extraction import FEATURE_VERSION, Detail, Features
+from ..features.vocabulary import Vocabulary
+from . import model_file
+from .model_file import About, Arrays
+from .scorers import Linear, Scores, Tree
+
+STARTER_FILE = "starter/model.npz"
+_LEAST_FAMILIARITY = 1.0
+
+
+class Guess(NamedTuple):
+    probabilities: list[float]  # one for each class, in order
+    familiar: bool  # whether the model knows enough of the message's words to be believed
+    starter_probabilities: Sequence[float]  # empty unless they were worked out on the way
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """A model that stands alone: the starter, or that of a site with no default categories."""
+
+    classes: tuple[str, ...]
+    vocabulary: Vocabulary
+    scorer: Linear | Tree
+    temperature: float = 1.0
+    # JSON from term numbers to words. Only reports need it, so it stays packed.
+    packed_spellings: bytes = b""
+
+    @cached_property
+    def detail(self) -> Detail:
+        return self.vocabulary.detail
+
+    def guess(self, features: Features) -> Guess:
+        scores, familiar = self.assess(features)
+        shares = softmax(scores.tolist(), self.temperature)
+        return Guess(shares, familiar, shares if self is starter() else ())
+
+    def assess(self, features: Features) -> tuple[Scores, bool]:
+        """The scores, and whether the message is familiar."""
+        columns, values = self.vocabulary.weigh(features)
+        familiar = self.vocabulary.familiarity(columns, values) >= _LEAST_FAMILIARITY
+        return self.scorer.score(columns, values), familiar
+
+    def scores(self, features: Features) -> Scores:
+        """Each class's score before calibration."""
+        return self.scorer.score(*self.vocabulary.weigh(features))
+
+    def evidence(self, features: Features, direction: Scores) -> Scores:
+        """What each feature adds to the class scores, summed with one weight a class."""
+        return self.scorer.effects(*self.vocabulary.weigh(features), direction) / self.temperature
+
+    def spellings(self) -> dict[int, str]:
+        terms = json.loads(zlib.decompress(self.packed_spellings))
+        return {int(term): text for term, text in terms.items()}
+
+    @property
+    def memory(self) -> int:
+        """Roughly how many bytes the model holds."""
+        arrays = [*vars(self.scorer).values(), *vars(self.vocabulary).values()]
+        return sum(array.nbytes for array in arrays) + len(self.packed_spellings)
+
+    def to_bytes(self) -> bytes:
+        return model_file.write(*self.to_parts())
+
+    def to_parts(self) -> tuple[About, Arrays]:
+        return {"classes": self.classes, "temperature": self.temperature}, {
+            "spellings": np.frombuffer(self.packed_spellings, np.uint8),
+            "keys": self.vocabulary.keys,
+            "idf": self.vocabulary.idf,
+            **vars(self.scorer),
+        }
+
+    @classmethod
+    def from_parts(cls, about: About, arrays: Arrays) -> Self:
+        if about.get("uses_starter"):
+            raise ValueError("it does not record which starter it was trained on")
+        return cls(
+            classes=tuple(about["classes"]),
+            temperature=about["temperature"],
+            packed_spellings=arrays.pop("spellings").tobytes(),
+            vocabulary=Vocabulary(arrays.pop("keys"), arrays.pop("idf")),
+            scorer=Linear(**arrays) if "weights" in arrays else Tree(**arrays),
+        )
+
+
+@cache
+def starter() -> Model:
+    """The model that ships with the app. Its classes are the default categories' slugs."""
+    return model_file.read(_starter_bytes(), Model.from_parts)
+
+
+@cache
+def dependencies() -> str:
+    """Names the features and the starter of this release. When it changes, models are retrained."""
+    return f"features {FEATURE_VERSION}, starter {zlib.crc32(_starter_bytes()):08x}"
+
+
+def _starter_bytes() -> bytes:
+    return files("mailclassifier.engine").joinpath(STARTER_FILE).read_bytes()
+
+
+def pack_spellings(vocabulary: Vocabulary, spellings: dict[int, str]) -> bytes:
+    return zlib.compress(json.dumps({t: spellings[t] for t in vocabulary.terms()}).encode())
+
+
+def softmax(scores: list[float], temperature: float) -> list[float]:
+    # For a dozen classes this is several times faster than NumPy.
+    best = max(scores)
+    odds = [math.exp((score - best) / temperature) for score in scores]
+    total = sum(odds)
+    return [odd / total for odd in odds]

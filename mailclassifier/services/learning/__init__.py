@@ -1,0 +1,1 @@
+"""When models are trained, on what, and how they are doing."""

@@ -1,0 +1,150 @@
+"""Gathering what a learner is trained on: its labels, and a sample of the untouched mail."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import chain, islice, zip_longest
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from ...engine.features.extraction import extract
+from ...engine.features.tokens import TermReader
+from ...engine.learning.dataset import Dataset, Example
+from ...engine.tagging.adapted import AnyModel
+from ...models import Category, Email, Label, Learner, Mailbox, UndoneMove
+from ..mail.reading import reread_all
+from ..tagging import cache
+from ..tagging.predict import key_map, starter_map
+from . import schedule
+
+# Training reads no more unlabelled mail than this, however much there is.
+_MOST_UNTOUCHED = 2_500
+_MOST_MAILBOXES = 20
+
+
+def labels_of(learner: Learner) -> QuerySet[Label]:
+    """The labels whose categories are in use. A shared model also learns its mailboxes' own."""
+    replacement = Category.objects.filter(
+        mailbox=OuterRef("mailbox"), slug=OuterRef("category__slug"), enabled=True
+    ).exclude(pk=OuterRef("category"))
+    return Label.objects.filter(
+        ~Exists(replacement), mailbox__in=schedule.mailboxes_of(learner), category__enabled=True
+    ).exclude(category__hidden_in=F("mailbox"))
+
+
+def dataset_of(learner: Learner, learnt_until: datetime | None = None) -> Dataset | None:
+    """None if there are no labels. Those given after `learnt_until` count as new."""
+    labels = labels_of(learner).order_by("email__date", "email_id")
+    rows = list(
+        labels.values_list(
+            "email", "email__size", "email__dkim", "email__dkim_aligned", "category", "created_at"
+        )
+    )
+    in_use = Category.objects.in_use(learner.mailbox)
+    receivers = {name: str(found.pk) for name, found in starter_map(in_use).items()}
+    labelled = Category.objects.in_bulk({row[4] for row in rows})
+    classes = {pk: class_of(category, receivers) for pk, category in labelled.items()}
+    decisions = {row[0]: row[4:] for row in rows}
+    emails = (Email(pk=row[0], size=row[1], dkim=row[2], dkim_aligned=row[3]) for row in rows)
+    spellings: dict[int, str] = {}
+    reader = TermReader(spellings)
+    examples = [
+        Example(
+            features=extract(parsed, reader),
+            category=classes[decisions[email.pk][0]],
+            sender=parsed.sender,
+            email_id=email.pk,
+            is_new=learnt_until is None or decisions[email.pk][1] > learnt_until,
+        )
+        for email, parsed in reread_all(emails)
+    ]
+    if not examples:
+        return None
+    has_rival = bool(receivers or learnt_until)
+    return Dataset(
+        labels=examples,
+        untouched=list(_untouched(learner, receivers)) if has_rival else [],
+        receivers=receivers,
+        spam={str(pk) for pk, category in labelled.items() if category.slug == "spam"},
+        spellings=spellings,
+    )
+
+
+def answers_of(
+    model: AnyModel, learner: Learner, dataset: Dataset
+) -> Callable[[Example], str] | None:
+    """A function from an example to the category that a model gives it. None if it knows none."""
+    known = [*Category.objects.in_use(learner.mailbox)]
+    known += Category.objects.filter(pk__in=dataset.classes)
+    names = {key: class_of(found, dataset.receivers) for key, found in key_map(known).items()}
+    names |= dataset.receivers
+    # As in tagging, a class whose category is no longer in use is never the answer.
+    categories = [names.get(name, "") for name in model.classes]
+    if not any(categories):
+        return None
+
+    def answer(example: Example) -> str:
+        shares: dict[str, float] = defaultdict(float)
+        for category, share in zip(categories, model.guess(example.features)[0], strict=True):
+            shares[category] += share
+        return max(filter(None, shares), key=shares.__getitem__)
+
+    return answer
+
+
+def class_of(category: Category, receivers: Mapping[str, str]) -> str:
+    """To a shared model, a mailbox's category that replaces a default one is that default."""
+    shared = (receivers[kind] for kind in category.starter_classes if kind in receivers)
+    return next(shared, str(category.pk))
+
+
+def _untouched(learner: Learner, receivers: Mapping[str, str]) -> Iterator[Example]:
+    """Each with the tag that it would get now, unless a rule or a correction would give that."""
+    mailboxes = {m.pk: cache.current(m) for m in _sampled_mailboxes(learner)}
+    sample = _latest_of_each_tab({pk: [*t.categories.values()] for pk, t in mailboxes.items()})
+    undone = set(UndoneMove.objects.filter(email__in=sample).values_list("email", flat=True))
+    for email, parsed in reread_all(sample):
+        tagger, features = mailboxes[email.mailbox_id], extract(parsed)
+        tag = tagger.decide(parsed, features)
+        category = tagger.categories.get(tag.category or "")
+        if email.pk in undone:
+            category = email.category
+        elif tag.decided_by != Email.DecidedBy.MODEL:
+            continue
+        if category:
+            yield Example(
+                features=features,
+                category=class_of(category, receivers),
+                email_id=email.pk,
+                is_sure=tag.sure,
+            )
+
+
+def _sampled_mailboxes(learner: Learner) -> Sequence[Mailbox]:
+    """Of those that share a model: the last to give labels, and others spread over the rest."""
+    mailboxes = schedule.mailboxes_of(learner)
+    latest = Label.objects.filter(mailbox=OuterRef("pk")).order_by("-created_at")
+    ranked = list(
+        mailboxes.filter(Exists(Email.objects.filter(mailbox=OuterRef("pk"))))
+        .annotate(labelled_at=latest.values("created_at")[:1])
+        .order_by(F("labelled_at").desc(nulls_last=True), "pk")
+    )
+    half = _MOST_MAILBOXES // 2
+    return ranked[:half] + ranked[half :: len(ranked) // half or 1][:half]
+
+
+def _latest_of_each_tab(categories: Mapping[int, list[Category]]) -> list[Email]:
+    """Taken from each tab in turn, so that a rare kind of mail is not crowded out."""
+    unlabelled = Email.objects.exclude(decided_by=Email.DecidedBy.LABEL).order_by("-date", "-pk")
+    tabs = [
+        list(
+            unlabelled.filter(mailbox=pk, category=tab).values_list("pk", flat=True)[
+                :_MOST_UNTOUCHED
+            ]
+        )
+        for pk, tabs in categories.items()
+        for tab in tabs
+    ]
+    keys = list(islice(filter(None, chain.from_iterable(zip_longest(*tabs))), _MOST_UNTOUCHED))
+    emails = Email.objects.only("mailbox", "category", "size", "dkim", "dkim_aligned").in_bulk(keys)
+    return [emails[pk] for pk in keys if pk in emails]

@@ -1,0 +1,83 @@
+"""Recording, in the database, that training or re-tagging is needed."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from ... import conf
+from ...models import Learner, Mailbox, ModelVersion, RetagJob, TrainingRun
+from ..jobs import queue
+
+
+def owner_of(mailbox: Mailbox | None) -> Mailbox | None:
+    """Whose model tags this mailbox and learns from it: its own, or the site's (None)."""
+    return mailbox if mailbox and not mailbox.shares_site_model else None
+
+
+def learner_of(mailbox: Mailbox | None) -> Learner:
+    return Learner.objects.get_or_create(mailbox=owner_of(mailbox))[0]
+
+
+def learners_of(mailbox_id: int | None) -> QuerySet[Learner]:
+    """The learner that a mailbox trains or, with None, all that any mailbox trains."""
+    if mailbox_id is None:
+        is_shared = Mailbox.objects.filter(shares_site_model=True).exists()
+        return Learner.objects.all() if is_shared else Learner.objects.exclude(mailbox=None)
+    if Mailbox.objects.filter(pk=mailbox_id, shares_site_model=True).exists():
+        return Learner.objects.filter(mailbox=None)
+    return Learner.objects.filter(mailbox=mailbox_id)
+
+
+def mailboxes_of(learner: Learner) -> QuerySet[Mailbox]:
+    wanted = Q(pk=learner.mailbox_id) if learner.mailbox_id else Q()
+    return Mailbox.objects.filter(wanted, shares_site_model=learner.mailbox_id is None)
+
+
+def retrain_soon(learners: QuerySet[Learner], changes: int = 1) -> None:
+    """Count changes to what these learn from, and bring their next run forward if need be."""
+    settings = conf.settings()
+    learners.update(waiting=F("waiting") + changes)
+    enough = learners.filter(waiting__gte=settings.RETRAIN_AFTER_LABELS)
+    for some, seconds in ((enough, settings.RETRAIN_DELAY), (learners, settings.RETRAIN_INTERVAL)):
+        due_at = timezone.now() + timedelta(seconds=seconds)
+        # A learner whose runs are failing keeps to its back-off.
+        if some.filter(Q(due_at=None) | Q(due_at__gt=due_at, failures=0)).update(due_at=due_at):
+            queue.send("learning.tick", countdown=seconds + 0.5)
+
+
+def retrain_now(learner: Learner) -> None:
+    Learner.objects.filter(pk=learner.pk).update(due_at=timezone.now())
+    send_training(learner.pk)
+
+
+def send_training(learner_id: int) -> None:
+    queue.send("learning.train", learner_id, queue=conf.settings().TRAINING_QUEUE)
+
+
+def replace_unreadable(learner: Learner, version: ModelVersion, cause: str) -> None:
+    """Withdraw a version that cannot be loaded, say so among the runs, and train another."""
+    if (
+        not learner.versions.filter(pk=version.pk)
+        .exclude(released_at=None)
+        .update(released_at=None)
+    ):
+        return
+    earlier = learner.versions.exclude(released_at=None).order_by("-released_at").values("pk")
+    Learner.objects.filter(pk=learner.pk).update(released=earlier[:1])
+    TrainingRun.objects.create(
+        learner=learner,
+        status=TrainingRun.Status.FAILED,
+        summary=f"{version} cannot be read ({cause}), so the model before it is in force.",
+        finished_at=timezone.now(),
+    )
+    retrain_now(learner)
+
+
+@transaction.atomic
+def retag(mailbox_id: int | None) -> None:
+    """Tag one mailbox's unlabelled mail again, or that of all of them."""
+    # The new job covers what these had left, so many changes in a row cost one pass.
+    RetagJob.objects.filter(mailbox=mailbox_id).delete()
+    queue.send("learning.retag", RetagJob.objects.create(mailbox_id=mailbox_id).pk)

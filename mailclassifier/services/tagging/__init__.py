@@ -1,0 +1,1 @@
+"""Deciding a message's tag, storing it, and keeping it up to date."""

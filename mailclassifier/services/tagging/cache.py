@@ -1,0 +1,173 @@
+"""Each process's bounded cache of taggers, and how it learns that one is out of date."""
+
+import logging
+import threading
+import time
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+from django.db import transaction
+from django.db.models import Q, Value
+
+from ... import conf
+from ...engine.tagging.adapted import AnyModel, load
+from ...engine.tagging.corrections import Correction, Corrections
+from ...engine.tagging.model import starter
+from ...engine.tagging.model_file import UnreadableModel
+from ...models import Category, Email, Label, Learner, Mailbox, ModelVersion, Rule
+from .. import rows
+from ..learning import schedule
+from .predict import Tagger
+
+logger = logging.getLogger(__name__)
+
+MOST_CORRECTIONS = 2_000
+_LAG_SECONDS = 1.0
+_TAGGER_BYTES = 20_000
+
+
+@dataclass
+class _Entry:
+    tagger: Tagger
+    memory: int
+    checked_at: float
+
+
+_lock = threading.Lock()
+_changed_at = 0.0
+_entries: LRUCache[str | None, _Entry] | None = None
+# Mailboxes that share a model share one copy, for as long as any of their taggers is cached.
+_models: WeakValueDictionary[tuple[int, datetime], AnyModel] = WeakValueDictionary()
+
+
+def recent(mailbox: Mailbox | str | None) -> Tagger:
+    """A tagger that is at most a second behind other processes. None stands for the site."""
+    entry = _cached(mailbox.slug if isinstance(mailbox, Mailbox) else mailbox)
+    if entry and entry.checked_at > max(time.monotonic() - _LAG_SECONDS, _changed_at):
+        return entry.tagger
+    return current(mailbox)
+
+
+def current(mailbox: Mailbox | str | None) -> Tagger:
+    """A tagger with every change so far. When nothing has changed, this is one query."""
+    now = time.monotonic()
+    if mailbox is None:
+        return _load(None, now)
+    slug = mailbox.slug if isinstance(mailbox, Mailbox) else mailbox
+    entry = _cached(slug)
+    if entry and _is_unchanged(entry.tagger.mailbox, mailbox):
+        entry.checked_at = now
+        return entry.tagger
+    wanted = Q(pk=mailbox.pk) if isinstance(mailbox, Mailbox) else Q(slug=slug)
+    found = Mailbox.objects.filter(wanted).first()
+    if found is None:
+        raise Mailbox.DoesNotExist(f"There is no mailbox {slug!r}.")
+    return _load(found, now)
+
+
+def changed(**mailboxes: Any) -> None:
+    """Tell every process that tagging has changed in the mailboxes that pass this filter."""
+    Mailbox.objects.filter(**mailboxes).update(revision=uuid.uuid4())
+    # Now for this transaction's own reads, and again for other threads that read before it ends.
+    _expire()
+    transaction.on_commit(_expire)
+
+
+def forget() -> None:
+    global _entries
+    _entries = None
+
+
+def model_in_force(learner: Learner | None) -> tuple[AnyModel, ModelVersion | None]:
+    """The released model or, if that cannot be read, the latest earlier one that can."""
+    if learner is None or learner.released_id is None:
+        return starter(), None
+    released = learner.versions.exclude(released_at=None).order_by("-released_at")
+    for version in released.only("created_at", "labels_until", "learner"):
+        try:
+            return load_model(version), version
+        except UnreadableModel as error:
+            logger.warning(
+                "Model version %s is passed over for an earlier one: %s", version.pk, error
+            )
+            schedule.replace_unreadable(learner, version, str(error))
+    return starter(), None
+
+
+def load_model(version: ModelVersion) -> AnyModel:
+    key = version.pk, version.created_at
+    model = _models.get(key)
+    if model is None:
+        arrays = ModelVersion.objects.filter(pk=version.pk).values_list("arrays", flat=True).first()
+        model = _models[key] = load(bytes(arrays or b""))
+    return model
+
+
+def _is_unchanged(known: Mailbox | None, wanted: Mailbox | str) -> bool:
+    if known is None or wanted not in (known, known.slug):
+        return False
+    # A database gives a UUID either as itself or as its hexadecimal digits.
+    stored = rows.select(Mailbox, "revision", id=[known.pk])
+    return stored in ([known.revision], [known.revision.hex])
+
+
+def _load(mailbox: Mailbox | None, now: float) -> Tagger:
+    categories = Category.objects.in_use(mailbox)
+    rules = Rule.objects.filter(Q(mailbox=None) | Q(mailbox=mailbox), enabled=True).order_by("pk")
+    owner = schedule.owner_of(mailbox)
+    model, version = model_in_force(Learner.objects.filter(mailbox=owner).first())
+    corrections = Corrections(_latest_labels(mailbox, categories, version) if mailbox else [])
+    tagger = Tagger(mailbox, categories, list(rules), corrections, model)
+    memory = _TAGGER_BYTES + corrections.memory + (model.memory if owner and version else 0)
+    with _lock:
+        cache = _cache()
+        cache[mailbox.slug if mailbox else None] = _Entry(
+            tagger, min(memory, int(cache.maxsize)), now
+        )
+    return tagger
+
+
+def _latest_labels(
+    mailbox: Mailbox, categories: list[Category], version: ModelVersion | None
+) -> list[Correction]:
+    labels = Label.objects.filter(mailbox=mailbox).order_by("-created_at")
+    spam = [category.pk for category in categories if category.slug == "spam"]
+    latest = labels.annotate(
+        is_verified=Q(email__dkim=Email.Dkim.PASS, email__dkim_aligned=True),
+        is_spam=Q(category=spam[0]) if spam else Value(False),
+        is_learnt=Q(created_at__lte=version.labels_until) if version else Value(False),
+    ).values_list(
+        "category",
+        "email__sender",
+        "email__sender_name",
+        "email__subject",
+        "email__message_id",
+        "thread_id",
+        "sketch",
+        "is_verified",
+        "is_spam",
+        "is_learnt",
+    )
+    in_use = {category.pk for category in categories}
+    return [Correction._make(row) for row in latest[:MOST_CORRECTIONS] if row[0] in in_use]
+
+
+def _cached(slug: str | None) -> _Entry | None:
+    with _lock:
+        return _cache().get(slug)
+
+
+def _expire() -> None:
+    global _changed_at
+    _changed_at = time.monotonic()
+
+
+def _cache() -> LRUCache[str | None, _Entry]:
+    global _entries
+    if _entries is None:
+        _entries = LRUCache(conf.settings().MODEL_CACHE_MB << 20, lambda entry: entry.memory)
+    return _entries

@@ -1,0 +1,235 @@
+"""Deciding one message's tag: a rule, then the mailbox's corrections, then the model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from django.utils.translation import gettext as _
+
+from ... import conf
+from ...engine.features.extraction import Features, extract
+from ...engine.parsing.limits import MessageRefused
+from ...engine.parsing.message import ParsedEmail, parse
+from ...engine.parsing.spam_verdicts import is_flagged_as_spam
+from ...engine.tagging.adapted import AnyModel
+from ...engine.tagging.corrections import Corrections, Likeness, Match
+from ...engine.tagging.model import starter
+from ...engine.tagging.reasons import Reason, explain
+from ...engine.tagging.rules import Condition, RuleBook
+from ...models import Category, Email, Mailbox, Rule
+from ..mail.reading import batches, dkim_policy
+
+# How much of the probability a correction to similar mail takes from the model's guess.
+_STRONG_SHARE, _WEAK_SHARE = 0.95, 0.6
+_STEP_MESSAGES = 32
+_BY_MODEL = Email.DecidedBy.MODEL.value
+_BY_RULE = Email.DecidedBy.RULE.value
+_BY_CORRECTION = Email.DecidedBy.CORRECTION.value
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Prediction:
+    """`category` is None only when no category in use has anything to go on."""
+
+    category: str | None
+    confidence: float
+    sure: bool
+    scores: dict[str, float]
+    decided_by: str
+    _tagger: "Tagger" = field(repr=False, compare=False)
+    # What the reasons are worked out from. Raw bytes take less room than the parsed message.
+    _grounds: bytes | ParsedEmail | Rule | Match | None = field(repr=False, compare=False)
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """What spoke for the tag, strongest first, and then what spoke against it."""
+        grounds, tagger = self._grounds, self._tagger
+        if isinstance(grounds, bytes):
+            grounds = parse(grounds, tagger.policy)
+        if isinstance(grounds, ParsedEmail):
+            return tagger.evidence(grounds, self.scores)
+        if isinstance(grounds, Rule):
+            why = _("the rule: %s") % grounds
+        elif grounds is None:
+            why = _("the mail server marked it as spam in %s") % conf.settings().SPAM_HEADER
+        else:
+            why = (
+                _("an earlier message in this thread was labelled %(category)s")
+                if grounds.likeness is Likeness.THREAD
+                else _("similar mail from %(sender)s was labelled %(category)s")
+            ) % {
+                "category": tagger.categories[self.category or ""],
+                "sender": grounds.correction.sender,
+            }
+        return [Reason(text=why, where=self.decided_by, weight=1.0)]
+
+
+class Tagger:
+    """All that decides one mailbox's tags, as it stood at one revision. It makes no queries."""
+
+    def __init__(
+        self,
+        mailbox: Mailbox | None,
+        categories: Sequence[Category],
+        rules: Sequence[Rule],
+        corrections: Corrections,
+        model: AnyModel,
+    ) -> None:
+        self.mailbox = mailbox
+        self.categories = {category.slug: category for category in categories}
+        self.corrections = corrections
+        self.model = model
+        self.policy = dkim_policy(mailbox)
+        self._extract = partial(extract, detail=model.detail)
+        self._settings = conf.settings()
+        self._slugs = {category.pk: category.slug for category in categories}
+        usable = [rule for rule in rules if rule.category_id in self._slugs]
+        own = [rule for rule in usable if rule.mailbox_id]
+        self._rule_books = [
+            (RuleBook(Condition(rule.kind, rule.value) for rule in some), some)
+            for some in (own, [rule for rule in usable if not rule.mailbox_id])
+            if some
+        ]
+        names = starter_map(categories) | key_map(categories)
+        # The slug that each of the model's classes stands for, or None if it is not in use.
+        self._targets = [names[name].slug if name in names else None for name in model.classes]
+        self._is_default = [name in starter().classes for name in model.classes]
+        personal = starter_map(categories).get("personal")
+        self._personal = personal.slug if personal else None
+        self._no_scores = dict.fromkeys(self.categories, 0.0)
+
+    def classify_many(self, raws: Iterable[bytes]) -> Iterator[Prediction | MessageRefused]:
+        # A step at a time for each few messages, which keeps that step's code and tables in cache.
+        for batch in batches(raws, len, _STEP_MESSAGES):
+            read = [self._read(raw) for raw in batch]
+            emails = [email for email in read if isinstance(email, ParsedEmail)]
+            features = iter(list(map(self._extract, emails)))
+            for raw, email in zip(batch, read, strict=True):
+                if isinstance(email, MessageRefused):
+                    yield email
+                else:
+                    yield self.decide(email, next(features), bytes(raw))
+
+    def tag(self, email: ParsedEmail) -> Prediction:
+        return self.decide(email, self._extract(email))
+
+    def _read(self, raw: bytes) -> ParsedEmail | MessageRefused:
+        try:
+            return parse(raw, self.policy)
+        except MessageRefused as refusal:
+            return refusal
+
+    def decide(self, email: ParsedEmail, features: Features, raw: bytes = b"") -> Prediction:
+        if ruled := self._by_rule(email):
+            return ruled
+        probabilities, familiar, kinds = self.model.guess(features)
+        scores = self._by_slug(probabilities)
+        best = max(scores, key=scores.__getitem__, default=None)
+        # Before rescaling: mail that belongs to a switched-off category is not sure of another.
+        sure = familiar and best is not None and scores[best] >= self._settings.SURE_THRESHOLD
+        # A person's mail that is confidently filed elsewhere is the costliest error.
+        if sure and self._personal and best != self._personal:
+            sure = scores[self._personal] <= (1 - self._settings.SURE_THRESHOLD) / 2
+        if not any(scores.values()):
+            best, sure = None, False
+        elif None in self._targets:
+            scores = self._by_slug(self._rescaled(probabilities))
+            best = max(scores, key=scores.__getitem__)
+        match = self.corrections.match(email, features, kinds)
+        if match and self._overrules(match, best, sure):
+            left = 1 - (_STRONG_SHARE if match.is_strong else _WEAK_SHARE)
+            rest = {slug: score * left for slug, score in scores.items()}
+            return self._decided(self._slugs[match.correction.category_id], match, rest)
+        return Prediction(
+            category=best,
+            confidence=scores[best] if best else 0.0,
+            sure=sure,
+            scores=scores,
+            decided_by=_BY_MODEL,
+            _tagger=self,
+            _grounds=raw or email,
+        )
+
+    def _by_slug(self, probabilities: Sequence[float]) -> dict[str, float]:
+        scores = self._no_scores.copy()
+        for slug, probability in zip(self._targets, probabilities, strict=True):
+            if slug:
+                scores[slug] += probability
+        return scores
+
+    def _rescaled(self, probabilities: Sequence[float]) -> list[float]:
+        """What falls to classes that are not in use goes to the default categories, if any are.
+
+        Otherwise mail of a switched-off kind would go to Spam on the faintest claim.
+        """
+        shares = np.array(probabilities) * [slug is not None for slug in self._targets]
+        heirs = shares * self._is_default
+        heirs = heirs if heirs.any() else shares
+        rescaled: list[float] = (shares + heirs / heirs.sum() * (1 - shares.sum())).tolist()
+        return rescaled
+
+    def _by_rule(self, email: ParsedEmail) -> Prediction | None:
+        for book, rules in self._rule_books:
+            if (position := book.match(email)) is not None:
+                return self._decided(self._slugs[rules[position].category_id], rules[position])
+        header = self._settings.SPAM_HEADER
+        if header and "spam" in self.categories and is_flagged_as_spam(email, header):
+            return self._decided("spam", None)
+        return None
+
+    def _overrules(self, match: Match, guess: str | None, sure: bool) -> bool:
+        wanted = self.categories[self._slugs[match.correction.category_id]]
+        if wanted.slug == guess:
+            return match.is_strong and not sure
+        if guess is None or (match.is_strong and match.likeness is Likeness.WORDS):
+            return True
+        kinds = self.categories[guess].starter_classes
+        if not kinds:
+            # Among a reader's own categories, a model that was trained on them may know better.
+            if match.likeness is Likeness.THREAD:
+                return not sure or (match.is_strong and not match.correction.is_learnt)
+            return not match.correction.is_learnt and (match.is_strong or not sure)
+        if match.is_strong or match.likeness is Likeness.THREAD:
+            return True
+        # That one message from a person was about a bill says nothing of their next.
+        return not ("personal" in kinds and sure)
+
+    def _decided(
+        self, slug: str, grounds: Rule | Match | None, rest: dict[str, float] | None = None
+    ) -> Prediction:
+        """A tag with all the probability that `rest` leaves."""
+        scores = dict(rest or self._no_scores)
+        scores[slug] += 1 - sum(scores.values())
+        return Prediction(
+            category=slug,
+            confidence=scores[slug],
+            sure=not isinstance(grounds, Match) or grounds.is_strong,
+            scores=scores,
+            decided_by=_BY_CORRECTION if isinstance(grounds, Match) else _BY_RULE,
+            _tagger=self,
+            _grounds=grounds,
+        )
+
+    def evidence(self, email: ParsedEmail, scores: dict[str, float]) -> list[Reason]:
+        """The evidence for the best category over the others, each counted by how likely it is."""
+        if not any(scores.values()):
+            return []
+        best = max(scores, key=scores.__getitem__)
+        is_best = np.array([slug == best for slug in self._targets])
+        rivals = (
+            np.array([scores.get(slug or "", 0.0) + 1e-12 for slug in self._targets]) * ~is_best
+        )
+        return explain(self.model, email, is_best / is_best.sum() - rivals / (rivals.sum() or 1))
+
+
+def key_map(categories: Sequence[Category]) -> dict[str, Category]:
+    """The category that receives each class that a trained model may have."""
+    return {
+        str(key): category for category in categories for key in (category.pk, *category.absorbed)
+    }
+
+
+def starter_map(categories: Sequence[Category]) -> dict[str, Category]:
+    """The category that receives each of the starter's classes."""
+    return {name: category for category in categories for name in category.starter_classes}

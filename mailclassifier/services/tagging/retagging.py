@@ -1,0 +1,152 @@
+"""Tagging stored mail again, after a release or a change of rules or categories."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple, Self
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from ... import conf
+from ...models import Category, Email, Mailbox, RetagJob
+from ..jobs import queue
+from ..mail.reading import reread_all
+from . import cache, store
+from .predict import Prediction, Tagger
+
+CHUNK_MESSAGES = 1_000
+# A tag whose confidence moved by less is not worth a write.
+_CONFIDENCE_STEP = 0.05
+
+
+class _Tag(NamedTuple):
+    category: Category | None
+    sure: bool
+    decided_by: str
+    confidence: float
+
+    @classmethod
+    def of(cls, email: Email) -> Self:
+        return cls(email.category, email.sure, email.decided_by, email.confidence)
+
+    def is_like(self, other: Self) -> bool:
+        return self[:3] == other[:3] and abs(self.confidence - other.confidence) < _CONFIDENCE_STEP
+
+
+def run_job(job_id: int) -> None:
+    """Re-tag a job's first chunk, having handed the rest of it to other workers."""
+    job = RetagJob.objects.filter(pk=job_id).first()
+    if job is None:
+        return
+    for other in _split(job):
+        queue.send("learning.retag", other.pk)
+    _finish(job)
+
+
+def run_all(mailboxes: QuerySet[Mailbox] | None = None) -> None:
+    """Finish the jobs of these mailboxes, or every job, in this process."""
+    jobs = RetagJob.objects.all()
+    if mailboxes is not None:
+        jobs = jobs.filter(mailbox__in=mailboxes)
+    while job := jobs.order_by("pk").first():
+        _split(job)
+        _finish(job)
+
+
+def _finish(job: RetagJob) -> None:
+    retag(_emails_of(job))
+    RetagJob.objects.filter(pk=job.pk).delete()
+
+
+def _emails_of(job: RetagJob) -> QuerySet[Email]:
+    emails = Email.objects.filter(pk__gt=job.after)
+    if job.until is not None:
+        emails = emails.filter(pk__lte=job.until)
+    return emails.filter(mailbox=job.mailbox_id) if job.mailbox_id else emails
+
+
+def _split(job: RetagJob) -> list[RetagJob]:
+    """Cut a job down to one chunk, and make a job of each of its other chunks."""
+    if job.until is not None:
+        return []
+    keys = _emails_of(job).order_by("pk").values_list("pk", flat=True).iterator()
+    ends = [pk for count, pk in enumerate(keys) if count and count % CHUNK_MESSAGES == 0]
+    if not ends:
+        return []
+    job.until = ends[0]
+    with transaction.atomic():
+        if not RetagJob.objects.filter(pk=job.pk, until=None).update(until=job.until):
+            return []
+        return RetagJob.objects.bulk_create(
+            RetagJob(mailbox_id=job.mailbox_id, after=after, until=until)
+            for after, until in zip(ends, [*ends[1:], None], strict=True)
+        )
+
+
+def retag(emails: QuerySet[Email]) -> None:
+    """Give unlabelled messages the tags that they would get now."""
+    for mailbox, group in groupby(_unlabelled(emails), attrgetter("mailbox")):
+        with suppress(Mailbox.DoesNotExist):
+            _retag_in(mailbox, group)
+
+
+def _unlabelled(emails: QuerySet[Email]) -> list[Email]:
+    unlabelled = emails.exclude(decided_by=Email.DecidedBy.LABEL)
+    related = unlabelled.select_related("mailbox", "category", "undone_move")
+    return list(related.order_by("mailbox_id", "pk"))
+
+
+def _retag_in(mailbox: Mailbox, emails: Iterable[Email]) -> None:
+    tagger = cache.current(mailbox)
+    changed = _changes(tagger, emails)
+    if not changed:
+        return
+    moved = []
+    with transaction.atomic():
+        # Whatever changes tagging locks this row too, so no stale tag can undo a later job's work.
+        Mailbox.objects.filter(pk=mailbox.pk).update(revision=F("revision"))
+        if (latest := cache.current(mailbox)) is not tagger:
+            again = Email.objects.filter(pk__in=[email.pk for email, _ in changed])
+            changed = _changes(latest, _unlabelled(again))
+        for email, old in changed:
+            # Only if the row is as it was read: a person or another worker may have been quicker.
+            row = Email.objects.filter(
+                pk=email.pk, category=old.category, sure=old.sure, decided_by=old.decided_by
+            )
+            written = row.update(**_Tag.of(email)._asdict())
+            if written and (old.category, old.sure) != (email.category, email.sure):
+                moved.append((email, old.category))
+        store.announce(moved, "retagged")
+
+
+def _changes(tagger: Tagger, emails: Iterable[Email]) -> list[tuple[Email, _Tag]]:
+    """Tag messages in memory. The result holds those that changed, each with its stored tag."""
+    changed = []
+    for email, parsed in reread_all(emails):
+        old = _Tag.of(email)
+        prediction = tagger.tag(parsed)
+        if _stands(email, prediction, tagger):
+            continue
+        store.set_predicted(email, prediction, tagger)
+        if not _Tag.of(email).is_like(old):
+            changed.append((email, old))
+    return changed
+
+
+def _stands(email: Email, prediction: Prediction, tagger: Tagger) -> bool:
+    """Whether a stored tag is kept, though the message would get another if it arrived now."""
+    if prediction.decided_by == Email.DecidedBy.RULE or email.category is None:
+        return False
+    if tagger.categories.get(email.category.slug) != email.category:
+        return False
+    new = tagger.categories.get(prediction.category or "")
+    undone = getattr(email, "undone_move", None)
+    if undone and new and undone.category_id == new.pk != email.category_id:
+        return True
+    # Mail that is settled does not go back to Needs review on a doubt or on weak evidence.
+    was_sure = email.sure and email.confidence >= conf.settings().SURE_THRESHOLD
+    if not was_sure or prediction.sure or email.decided_by != Email.DecidedBy.MODEL:
+        return False
+    return new == email.category or prediction.decided_by == Email.DecidedBy.CORRECTION
