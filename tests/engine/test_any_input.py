@@ -52,7 +52,7 @@ def assert_usable(email):
     assert (np.diff(features.keys) > 0).all()
     assert (features.values > 0).all()
     assert set(features.keys.tolist()) <= as_written(email).keys()
-    assert sum(starter().guess(features).probabilities) == pytest.approx(1)
+    assert sum(starter().predict(features).probabilities) == pytest.approx(1)
 
 
 @given(damaged_mail() | st.binary().map(b"Subject: ".__add__))

@@ -68,7 +68,7 @@ def test_a_stored_model_gives_scikit_learns_probabilities(algorithm, classes):
     table = Table(dataset.labels, dataset.classes, 2_000, "opening")
     estimator = fit_estimator(estimator_for(candidate), table.rows, table.truth)
     unseen = [*examples(list(TOPICS), 40, seed=2), example("", "bees")]
-    ours = [model.guess(one.features).probabilities for one in unseen]
+    ours = [model.predict(one.features).probabilities for one in unseen]
     np.testing.assert_allclose(ours, estimator.predict_proba(table.matrix(unseen)), atol=1e-4)
 
 
@@ -76,8 +76,8 @@ def test_a_stored_model_gives_scikit_learns_probabilities(algorithm, classes):
 def test_another_algorithm_moves_mail_no_further_than_the_default(algorithm):
     default, other = (fitted(name, 4, with_starter=True)[2] for name in ("linear_svm", algorithm))
     for one in [*examples(list(TOPICS), 40, seed=2), example("", "bees")]:
-        ends = [[*one.starter_probabilities, 0, 0], default.guess(one.features).probabilities]
-        ours = np.array(other.guess(one.features).probabilities)
+        ends = [[*one.starter_probabilities, 0, 0], default.predict(one.features).probabilities]
+        ours = np.array(other.predict(one.features).probabilities)
         assert ours.sum() == pytest.approx(1)
         assert (np.min(ends, axis=0) - 1e-6 <= ours).all()
         assert (ours <= np.max(ends, axis=0) + 1e-6).all()
@@ -122,7 +122,7 @@ def test_a_reasons_weight_is_what_its_feature_does_to_the_probabilities():
     features, written, direction = extract(email), as_written(email), towards(model, "billing")
 
     def lead(values):
-        return np.log(model.guess(Features(features.keys, values)).probabilities) @ direction
+        return np.log(model.predict(Features(features.keys, values)).probabilities) @ direction
 
     slopes = {}
     for position, key in enumerate(features.keys.tolist()):

@@ -37,7 +37,7 @@ def test_all_awkward_mail_is_tagged_and_none_of_it_is_a_duplicate():
     emails = [api.parse(path.read_bytes()) for path in AWKWARD.glob("*.eml")]
     assert len({email.fingerprint() for email in emails}) == len(EXPECTED)
     for email in emails:
-        assert sum(starter().guess(extract(email)).probabilities) == pytest.approx(1)
+        assert sum(starter().predict(extract(email)).probabilities) == pytest.approx(1)
 
 
 def test_an_ordinary_message():

@@ -20,7 +20,7 @@ LANGUAGES = Path(__file__).with_name("cue_languages.tsv").read_text("utf-8").spl
 
 
 def tag(raw):
-    shares = starter().guess(extract(api.parse(raw))).probabilities
+    shares = starter().predict(extract(api.parse(raw))).probabilities
     return starter().classes[np.argmax(shares)]
 
 
@@ -49,7 +49,7 @@ def test_structure_tells_a_person_from_bulk_mail_in_an_unknown_language():
 
 @pytest.mark.parametrize("text", ["", "xqzv wrtpk jjhgf", "12 345 6789", "???"])
 def test_empty_or_unintelligible_mail_is_unsure(text):
-    shares, familiar, _ = starter().guess(extract(api.parse(message(text, text))))
+    shares, familiar, _ = starter().predict(extract(api.parse(message(text, text))))
     assert not familiar or max(shares) < Settings.SURE_THRESHOLD
 
 
@@ -117,5 +117,5 @@ def test_the_shipped_model_agrees_with_its_data_files():
     assert np.abs(rebuilt.scorer.weights - shipped.scorer.weights).mean() < 0.01
     for path in AWKWARD.glob("*.eml"):
         features = extract(api.parse(path.read_bytes()))
-        shares = [model.guess(features).probabilities for model in (rebuilt, shipped)]
+        shares = [model.predict(features).probabilities for model in (rebuilt, shipped)]
         np.testing.assert_allclose(*shares, atol=0.03)

@@ -79,7 +79,7 @@ class Vocabulary:
         known = self.keys.take(columns) == features.keys
         return columns, features.values * self.idf.take(columns) * known
 
-    def familiarity(self, columns: NDArray[np.intp], weights: Floats) -> float:
+    def known_weight(self, columns: NDArray[np.intp], weights: Floats) -> float:
         """The weight of the known words in a subject and body, given by `weigh`."""
         return float(weights.dot(self._is_word.take(columns)))
 

@@ -34,7 +34,7 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
     )
     examples = [*labels, *anchors]
     rows = vocabulary.matrix([example.features for example in examples])
-    first = np.array([example.starter_probabilities for example in examples])
+    prior = np.array([example.starter_probabilities for example in examples])
     is_anchor = np.arange(len(examples)) >= len(labels)
     fields = unpack(vocabulary.keys)[0]
 
@@ -42,17 +42,17 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
     claimed_by = np.array(
         [*(position.get(label.category, len(own)) for label in labels), *[len(own)] * len(anchors)]
     )
-    weights = weights_of(first, is_anchor, len(own))
+    weights = weights_of(prior, is_anchor, len(own))
     kept = ~uncorrected(rows, claimed_by, weights, is_anchor, len(own))
     claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], len(own))
 
     # Shaped (examples, starter's classes): which would be the right answer.
     receivers = np.array([dataset.receivers.get(kind, "") for kind in kinds])
     is_right = np.array([example.category for example in examples])[:, None] == receivers
-    is_right[is_anchor, first[is_anchor].argmax(axis=1)] = True
+    is_right[is_anchor, prior[is_anchor].argmax(axis=1)] = True
     stays = kept & (claimed_by == len(own))
     adjustment = fit_adjustment(
-        rows[stays], fields, first[stays], is_right[stays], is_anchor[stays]
+        rows[stays], fields, prior[stays], is_right[stays], is_anchor[stays]
     )
     return AdaptedModel(
         learnt=Model(
@@ -63,7 +63,7 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
                 np.concatenate([np.zeros(len(kinds)), claim.bias * _LOGITS_A_MARGIN]),
             ),
         ),
-        trust=trust_of(first[stays], is_right[stays]),
-        caution=caution_of(first[kept], claimed_by[kept], own, dataset.spam) * _LOGITS_A_MARGIN,
+        trust=trust_of(prior[stays], is_right[stays]),
+        caution=caution_of(prior[kept], claimed_by[kept], own, dataset.spam) * _LOGITS_A_MARGIN,
         receivers=dataset.receivers,
     )

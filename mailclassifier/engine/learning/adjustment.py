@@ -18,22 +18,22 @@ _SENDER_SCALE = 3.0
 _HALF_TRUST = 3
 
 
-def trust_of(first: Scores, is_right: Mask) -> Scores:
+def trust_of(prior: Scores, is_right: Mask) -> Scores:
     """For each kind, from 0 to 1. Only mail that stayed in a kind shows what must not move."""
-    stayed: Scores = (first * is_right).sum(axis=0)
+    stayed: Scores = (prior * is_right).sum(axis=0)
     return stayed / (stayed + _HALF_TRUST)
 
 
 def fit_adjustment(
-    rows: sparse.csr_matrix, fields: np.ndarray, first: Scores, is_right: Mask, is_anchor: Mask
+    rows: sparse.csr_matrix, fields: np.ndarray, prior: Scores, is_right: Mask, is_anchor: Mask
 ) -> Scores:
     """The smallest weights that, added to the starter's scores, give each label a clear lead.
 
-    This is a multi-class SVM with the starter as a fixed offset. `first` holds the starter's
+    This is a multi-class SVM with the starter as a fixed offset. `prior` holds the starter's
     probabilities, and `is_right` which of its classes would do: both are (examples, classes).
     The result is (features, classes).
     """
-    offsets = np.log(np.maximum(first, LEAST_PROBABILITY))
+    offsets = np.log(np.maximum(prior, LEAST_PROBABILITY))
     truth = np.where(is_right, offsets, -np.inf).argmax(axis=1)[:, None]
     leads = np.take_along_axis(offsets, truth, 1) - offsets
     wanted = np.where(is_anchor[:, None], np.minimum(leads, _ANCHOR_LEAD), _LABEL_LEAD)
@@ -41,7 +41,7 @@ def fit_adjustment(
     # Only the features of labels that the starter falls short on can have anything to teach.
     teaching = rows[(shortfalls > 0).any(axis=1)]
     columns = np.flatnonzero((teaching.getnnz(axis=0) > 0) & (fields < Field.WHOLE_TEXT))
-    weights = np.zeros((len(fields), first.shape[1]))
+    weights = np.zeros((len(fields), prior.shape[1]))
     if not len(columns):
         return weights
     scales = np.where(np.isin(fields[columns], (Field.SENDER, Field.ORIGIN)), _SENDER_SCALE, 1.0)
@@ -56,7 +56,7 @@ def fit_adjustment(
         np.put_along_axis(slopes, truth, -slopes.sum(axis=1, keepdims=True), 1)
         return total, flat + 2 * (rows.T @ slopes).ravel()
 
-    start = np.zeros(len(columns) * first.shape[1])
+    start = np.zeros(len(columns) * prior.shape[1])
     limits = {"maxiter": 40, "maxcor": 5, "ftol": 1e-4}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options=limits).x
     weights[columns] = best.reshape(len(columns), -1) * scales[:, None]

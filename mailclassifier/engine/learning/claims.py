@@ -29,10 +29,10 @@ _SPAM_CAUTION, _HALF_SPAM_CAUTION = 1.5, 10
 _UNUSUAL_CAUTION, _USUAL_SHARE = 0.5, 0.1
 
 
-def weights_of(first: Scores, is_anchor: Mask, own: int) -> Scores:
-    """How much each example counts. `first` holds the starter's probabilities."""
-    kinds = first.argmax(axis=1)
-    of_kind = np.bincount(kinds[is_anchor], minlength=first.shape[1]).clip(1)
+def weights_of(prior: Scores, is_anchor: Mask, own: int) -> Scores:
+    """How much each example counts. `prior` holds the starter's probabilities."""
+    kinds = prior.argmax(axis=1)
+    of_kind = np.bincount(kinds[is_anchor], minlength=prior.shape[1]).clip(1)
     weights: Scores = (_KIND_WEIGHT / of_kind).clip(_LEAST_ANCHOR_WEIGHT, 1)[kinds]
     weights[~is_anchor] = recency(int((~is_anchor).sum()), own)
     return weights
@@ -102,17 +102,17 @@ def _fit_svm(rows: sparse.csr_matrix, wanted: Mask, weights: Scores) -> tuple[Sc
 
 
 def caution_of(
-    first: Scores, claimed_by: Positions, own: list[str], spam: Collection[str]
+    prior: Scores, claimed_by: Positions, own: list[str], spam: Collection[str]
 ) -> Scores:
     """Only mail of the same kind that is not in a category shows where that category ends."""
-    caution = np.zeros((first.shape[1], len(own) + 1))
+    caution = np.zeros((prior.shape[1], len(own) + 1))
     for index, category in enumerate(own):
         most, half = (
             (_SPAM_CAUTION, _HALF_SPAM_CAUTION) if category in spam else (_CAUTION, _HALF_CAUTION)
         )
         members = claimed_by == index
-        shares = first[members].sum(axis=0) / (members.sum() or 1)
-        caution[:, index] = most * half / (half + first[~members].sum(axis=0))
+        shares = prior[members].sum(axis=0) / (members.sum() or 1)
+        caution[:, index] = most * half / (half + prior[~members].sum(axis=0))
         if category not in spam:
             caution[:, index] += _UNUSUAL_CAUTION * (1 - shares / _USUAL_SHARE).clip(0)
     # Twice, because a claim gains on "none of them" at both ends.

@@ -30,7 +30,7 @@ class Example:
     @property
     def starter_probabilities(self) -> Sequence[float]:
         if not self._starter_probabilities:
-            self._starter_probabilities.extend(starter().guess(self.features).probabilities)
+            self._starter_probabilities.extend(starter().predict(self.features).probabilities)
         return self._starter_probabilities
 
     @property

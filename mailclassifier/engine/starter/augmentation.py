@@ -40,7 +40,7 @@ _SMALL_PRINT, _CUT_SHORT = 0.2, 0.05
 Layout = dict[str, Any]
 
 
-class Dresser:
+class Augmenter:
     def __init__(self, examples: Sequence[Example], seed: int) -> None:
         """`examples` supply the text that is quoted in replies or that makes a message longer."""
         self.random = random.Random(seed)
@@ -51,7 +51,7 @@ class Dresser:
         for example in examples:
             self.texts[example.language, example.category].append(example.body)
 
-    def dress(self, example: Example) -> ParsedEmail:
+    def message_of(self, example: Example) -> ParsedEmail:
         layout = self._layout(example)
         text = self._text(example, layout)
         if self._happens(_TEXT_ONLY):
@@ -159,7 +159,7 @@ class Dresser:
         return f"Content-Type: {kind}\n{disposition}\n\n" + "A" * self.random.randrange(200_000)
 
 
-def unfamiliar(example: Example, share: float, chance: random.Random) -> Example:
+def with_unknown_words(example: Example, share: float, chance: random.Random) -> Example:
     """The example with this share of its words turned into ones that the model does not know."""
 
     def garble(text: str) -> str:

@@ -23,7 +23,7 @@ from ..features.vocabulary import Vocabulary, idf_of
 from ..tagging.model import STARTER_FILE, Model, pack_spellings
 from ..tagging.scorers import Linear
 from . import data
-from .augmentation import Dresser, unfamiliar
+from .augmentation import Augmenter, with_unknown_words
 from .data import Example
 
 # How freely each kind of weight may move, against 1 for the weight of a word in any field.
@@ -41,12 +41,14 @@ Cues = dict[tuple[str, Field], dict[int, float]]
 def build() -> Model:
     examples = [example for example in data.examples() if not example.held_out]
     spellings: dict[int, str] = {}
-    reader, dresser = TermReader(spellings), Dresser(examples, seed=0)
-    lessons = examples + list(_harder(examples, random.Random(0)))
-    messages = [extract(dresser.dress(lesson), reader, Detail.ADDRESSES) for lesson in lessons]
+    reader, augmenter = TermReader(spellings), Augmenter(examples, seed=0)
+    samples = examples + list(_harder(examples, random.Random(0)))
+    messages = [
+        extract(augmenter.message_of(sample), reader, Detail.ADDRESSES) for sample in samples
+    ]
     cues = _cue_keys(reader, spellings)
     vocabulary = _vocabulary(messages[: len(examples)], cues)
-    rows, labels = vocabulary.matrix(messages), np.array([lesson.category for lesson in lessons])
+    rows, labels = vocabulary.matrix(messages), np.array([sample.category for sample in samples])
     words, cue_lists = _by_word(vocabulary.keys), _by_cue_list(vocabulary.keys, cues)
 
     is_signal = unpack(vocabulary.keys)[0] == Field.SIGNAL
@@ -79,9 +81,9 @@ def _harder(examples: Sequence[Example], chance: random.Random) -> Iterator[Exam
     """Copies with some words unknown, or all of them, so that the rest must carry the weight."""
     for example in examples:
         for _ in range(2):
-            yield unfamiliar(example, 0.3, chance)
+            yield with_unknown_words(example, 0.3, chance)
         if chance.random() < 0.15:
-            yield unfamiliar(example, 1, chance)
+            yield with_unknown_words(example, 1, chance)
 
 
 def _cue_keys(reader: TermReader, spellings: dict[int, str]) -> Cues:

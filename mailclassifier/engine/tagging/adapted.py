@@ -16,7 +16,7 @@ import numpy as np
 
 from ..features.extraction import Detail, Features
 from . import model_file
-from .model import Guess, Model, softmax, starter
+from .model import Model, Output, softmax, starter
 from .model_file import About, Arrays
 from .scorers import Scores
 
@@ -55,24 +55,24 @@ class AdaptedModel:
     def memory(self) -> int:
         return self.learnt.memory + (self.decider.memory if self.decider else 0)
 
-    def guess(self, features: Features) -> Guess:
-        first, familiar, _ = starter().guess(features)
-        scores, knows_words = self.learnt.assess(features)
-        return Guess(self._combine(features, first, scores), familiar or knows_words, first)
+    def predict(self, features: Features) -> Output:
+        prior, knows_words, _ = starter().predict(features)
+        scores, knows_more = self.learnt.assess(features)
+        return Output(self._combine(features, prior, scores), knows_words or knows_more, prior)
 
-    def probabilities(self, features: Features, first: Sequence[float]) -> list[float]:
-        """`first` is the starter's probabilities."""
-        return self._combine(features, first, self.learnt.scores(features))
+    def probabilities(self, features: Features, prior: Sequence[float]) -> list[float]:
+        """`prior` is the starter's probabilities."""
+        return self._combine(features, prior, self.learnt.scores(features))
 
-    def _combine(self, features: Features, first: Sequence[float], scores: Scores) -> list[float]:
-        adjusted, claims = self._parts(first, scores)
+    def _combine(self, features: Features, prior: Sequence[float], scores: Scores) -> list[float]:
+        adjusted, claims = self._parts(prior, scores)
         unclaimed = claims.pop()
         shares = [share * unclaimed for share in adjusted] + claims
         if self.decider is None:
             return shares
-        before = [*first, *[0.0] * len(claims)]
+        before = [*prior, *[0.0] * len(claims)]
         wanted = dict(
-            zip(self.decider.classes, self.decider.guess(features).probabilities, strict=True)
+            zip(self.decider.classes, self.decider.predict(features).probabilities, strict=True)
         )
         gains = [
             max(min(new - old, wanted.get(category, 0)), 0)
@@ -82,27 +82,27 @@ class AdaptedModel:
         part = sum(gains) / (sum(losses) or 1)
         return [b + gain - part * loss for b, gain, loss in zip(before, gains, losses, strict=True)]
 
-    def _parts(self, first: Sequence[float], scores: Scores) -> tuple[list[float], list[float]]:
+    def _parts(self, prior: Sequence[float], scores: Scores) -> tuple[list[float], list[float]]:
         """The starter's probabilities once adjusted, and those of the claims."""
-        trust, kinds = self._trust(first), len(first)
+        trust, kinds = self._trust(prior), len(prior)
         adjusted = [
             math.log(max(share, LEAST_PROBABILITY)) + trust * shift
-            for share, shift in zip(first, scores[:kinds].tolist(), strict=True)
+            for share, shift in zip(prior, scores[:kinds].tolist(), strict=True)
         ]
-        claims = (scores[kinds:] - np.dot(first, self.caution)).tolist()
+        claims = (scores[kinds:] - np.dot(prior, self.caution)).tolist()
         return softmax(adjusted, 1), softmax(claims, 1)
 
-    def _trust(self, first: Sequence[float]) -> float:
-        trust: float = sum(map(mul, first, self.trust.tolist()))
+    def _trust(self, prior: Sequence[float]) -> float:
+        trust: float = sum(map(mul, prior, self.trust.tolist()))
         return trust
 
     def evidence(self, features: Features, direction: Scores) -> Scores:
         """What each feature adds to the log-probabilities, summed with one weight a class."""
-        first = starter().guess(features).probabilities
-        adjusted, _ = self._parts(first, self.learnt.scores(features))
-        kinds, own = np.split(direction, [len(first)])
+        prior = starter().predict(features).probabilities
+        adjusted, _ = self._parts(prior, self.learnt.scores(features))
+        kinds, own = np.split(direction, [len(prior)])
         among_kinds = kinds - kinds.sum() * np.array(adjusted)
-        learnt = np.concatenate([among_kinds * self._trust(first), own, [kinds.sum()]])
+        learnt = np.concatenate([among_kinds * self._trust(prior), own, [kinds.sum()]])
         return starter().evidence(features, among_kinds) + self.learnt.evidence(features, learnt)
 
     def to_bytes(self) -> bytes:

@@ -83,7 +83,7 @@ class Corrections:
         others = own or self._by_domain.get(_domain(email.sender), [])[:_MOST_A_DOMAIN]
         if not in_thread and not others:
             return None
-        kinds = kinds or starter().guess(features).probabilities
+        kinds = kinds or starter().predict(features).probabilities
         is_person = starter().classes[kinds.index(max(kinds))] == "personal"
         closeness = compare(
             sketch_of(email, features, kinds), [c.sketch for c in in_thread + others]

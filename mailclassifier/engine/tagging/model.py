@@ -18,12 +18,12 @@ from .model_file import About, Arrays
 from .scorers import Linear, Scores, Tree
 
 STARTER_FILE = "starter/model.npz"
-_LEAST_FAMILIARITY = 1.0
+_LEAST_KNOWN_WEIGHT = 1.0
 
 
-class Guess(NamedTuple):
+class Output(NamedTuple):
     probabilities: list[float]  # one for each class, in order
-    familiar: bool  # whether the model knows enough of the message's words to be believed
+    knows_words: bool  # whether the model knows enough of the message's words to be believed
     starter_probabilities: Sequence[float]  # empty unless they were worked out on the way
 
 
@@ -42,16 +42,16 @@ class Model:
     def detail(self) -> Detail:
         return self.vocabulary.detail
 
-    def guess(self, features: Features) -> Guess:
-        scores, familiar = self.assess(features)
+    def predict(self, features: Features) -> Output:
+        scores, knows_words = self.assess(features)
         shares = softmax(scores.tolist(), self.temperature)
-        return Guess(shares, familiar, shares if self is starter() else ())
+        return Output(shares, knows_words, shares if self is starter() else ())
 
     def assess(self, features: Features) -> tuple[Scores, bool]:
-        """The scores, and whether the message is familiar."""
+        """The scores, and whether it knows enough of the words."""
         columns, values = self.vocabulary.weigh(features)
-        familiar = self.vocabulary.familiarity(columns, values) >= _LEAST_FAMILIARITY
-        return self.scorer.score(columns, values), familiar
+        knows_words = self.vocabulary.known_weight(columns, values) >= _LEAST_KNOWN_WEIGHT
+        return self.scorer.score(columns, values), knows_words
 
     def scores(self, features: Features) -> Scores:
         """Each class's score before calibration."""

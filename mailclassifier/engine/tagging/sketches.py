@@ -32,7 +32,7 @@ class Closeness(NamedTuple):
 
 def sketch_of(email: ParsedEmail, features: Features, kinds: Sequence[float] = ()) -> bytes:
     """Two unit vectors in one. `kinds` is the starter's probabilities, if they are at hand."""
-    kinds = kinds or starter().guess(features).probabilities
+    kinds = kinds or starter().predict(features).probabilities
     words = _IS_TEXT.take(unpack(features.keys)[0]).nonzero()[0]
     if len(words) > _SKETCH_WORDS:
         words = words.take((-features.values.take(words)).argsort(kind="stable")[:_SKETCH_WORDS])

@@ -29,9 +29,7 @@ class Command(BaseCommand):
         which.add_argument(
             "--site", action="store_true", help="Train only the site's, changed or not."
         )
-        parser.add_argument(
-            "--algorithm", choices=ALGORITHMS, help="Hold no contest: use this one."
-        )
+        parser.add_argument("--algorithm", choices=ALGORITHMS, help="Try no other: use this one.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["mailbox"] or options["site"]:

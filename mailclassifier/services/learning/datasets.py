@@ -85,7 +85,7 @@ def answers_of(
 
     def answer(example: Example) -> str:
         shares: dict[str, float] = defaultdict(float)
-        for category, share in zip(categories, model.guess(example.features)[0], strict=True):
+        for category, share in zip(categories, model.predict(example.features)[0], strict=True):
             shares[category] += share
         return max(filter(None, shares), key=shares.__getitem__)
 

@@ -123,11 +123,11 @@ class Tagger:
     def decide(self, email: ParsedEmail, features: Features, raw: bytes = b"") -> Prediction:
         if ruled := self._by_rule(email):
             return ruled
-        probabilities, familiar, kinds = self.model.guess(features)
+        probabilities, knows_words, kinds = self.model.predict(features)
         scores = self._by_slug(probabilities)
         best = max(scores, key=scores.__getitem__, default=None)
         # Before rescaling: mail that belongs to a switched-off category is not sure of another.
-        sure = familiar and best is not None and scores[best] >= self._settings.SURE_THRESHOLD
+        sure = knows_words and best is not None and scores[best] >= self._settings.SURE_THRESHOLD
         # A person's mail that is confidently filed elsewhere is the costliest error.
         if sure and self._personal and best != self._personal:
             sure = scores[self._personal] <= (1 - self._settings.SURE_THRESHOLD) / 2
