@@ -21,7 +21,7 @@ run: install
 	@exec $(BIN)/python -m project.run
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

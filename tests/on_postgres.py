@@ -7,7 +7,7 @@ import sys
 from .servers import Postgres
 
 if __name__ == "__main__":
-    arguments = sys.argv[1:] or ["--ignore=tests/engine", "--ignore=tests/site"]
+    arguments = sys.argv[1:] or ["-n", "auto", "--ignore=tests/engine", "--ignore=tests/site"]
     with Postgres() as server:
         environment = os.environ | {"TEST_DATABASE_URL": server.url}
         status = subprocess.call([sys.executable, "-m", "pytest", *arguments], env=environment)

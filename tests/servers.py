@@ -1,12 +1,15 @@
 """Real servers on loopback, started and stopped by the tests."""
 
 import glob
+import itertools
 import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -23,9 +26,22 @@ def program(name, package):
     )
 
 
+def _own_ports():
+    """No other worker has these, and they lie below those that the system gives to connections."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(20_000 + worker, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+    return random.SystemRandom().sample(ports, len(ports))
+
+
+_ports = itertools.cycle(_own_ports())
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It stays free while a server starts, or is down for a restart."""
+    for port in itertools.islice(_ports, 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free.")
 
 
 def wait_for(condition, seconds=60):

@@ -11,6 +11,8 @@ import tempfile
 os.environ["DATA_DIR"] = tempfile.mkdtemp(prefix="mailclassifier-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ.pop("REDIS_URL", None)
+# Tests run side by side, a process to a core. NumPy reads these when it is first imported.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 atexit.register(shutil.rmtree, os.environ["DATA_DIR"], ignore_errors=True)
 
 from project.settings import *  # noqa: E402, F403

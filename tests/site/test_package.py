@@ -121,4 +121,4 @@ def test_the_pages_and_services_pass_their_tests_on_django_6(tmp_path):
     (tmp_path / "pins").write_text("\n".join([*others, "django>=6,<7"]))
     run(python, "-m", "pip", "install", "--quiet", "-r", "pins", cwd=tmp_path)
     folders = [f"tests/{name}" for name in ("admin", "inbox", "rest", "services")]
-    run(python, "-m", "pytest", "-q", "-k", "not browser", *folders, cwd=ROOT)
+    run(python, "-m", "pytest", "-q", "-n", "auto", "-k", "not browser", *folders, cwd=ROOT)
