@@ -10,10 +10,11 @@ from .engine.tagging.reasons import Reason
 from .models import Category, Email, Label, Mailbox, TrainingRun
 from .services import labels
 from .services.categories import UnknownCategory
+from .services.jobs import backfills
 from .services.learning import schedule, training
 from .services.mail import ingest as ingesting
 from .services.mail import reading
-from .services.tagging import cache, retagging
+from .services.tagging import cache
 from .services.tagging.predict import Prediction
 
 __all__ = [
@@ -80,5 +81,5 @@ def train(mailbox: Mailbox | str | None = None, algorithm: str | None = None) ->
     """Train a mailbox's model, or the site's, and re-tag its mail, all in this process."""
     learner = schedule.learner_of(cache.current(mailbox).mailbox)
     run = training.train(learner, algorithm or "")
-    retagging.run_all(schedule.mailboxes_of(learner))
+    backfills.run_all(schedule.mailboxes_of(learner))
     return run

@@ -15,8 +15,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext as _
 
 from ..models import RetagJob
-from ..services.jobs import queue
-from ..services.tagging import retagging
+from ..services.jobs import backfills, queue
 from . import deleting
 
 _RETAG_SECONDS = 5
@@ -50,7 +49,7 @@ def retag_here(request: HttpRequest, jobs: QuerySet[RetagJob]) -> None:
                 ),
             )
             return
-        retagging.run_job(job.pk)
+        backfills.run_job(job.pk)
 
 
 def retag_if_no_broker(request: HttpRequest) -> None:

@@ -8,8 +8,7 @@ from functools import partial
 from django.db import connections, transaction
 
 from ..models import Mailbox
-from ..services.jobs import queue
-from ..services.tagging import retagging
+from ..services.jobs import backfills, queue
 from ..sources import uploads
 
 logger = logging.getLogger(__name__)
@@ -27,7 +26,7 @@ def import_upload(upload_id: int) -> None:
 def finish_retagging(mailbox: Mailbox) -> None:
     """See to the jobs that a change of rules or categories left, if no worker will."""
     if not queue.takes_tasks():
-        _in_thread(partial(retagging.run_all, Mailbox.objects.filter(pk=mailbox.pk)))
+        _in_thread(partial(backfills.run_all, Mailbox.objects.filter(pk=mailbox.pk)))
 
 
 def _in_thread(work: Callable[[], None]) -> None:

@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from ..models import RetagJob
 from ..models.heartbeat import Heartbeat
-from ..services.jobs import queue
+from ..services.jobs import backfills, queue
 from ..services.learning import schedule, status, training
-from ..services.tagging import retagging
 from . import beat
 
 TICK_SECONDS = 30
@@ -42,7 +41,7 @@ def train(learner_id: int) -> None:
 @shared_task(ignore_result=True)
 def retag(job_id: int) -> None:
     status.heard_from(Heartbeat.Part.WORKER)
-    retagging.run_job(job_id)
+    backfills.run_job(job_id)
 
 
 @shared_task(ignore_result=True)

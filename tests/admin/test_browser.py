@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from mailclassifier import api
 from mailclassifier.models import Learner
+from mailclassifier.services.jobs import backfills
 from mailclassifier.services.learning import training
-from mailclassifier.services.tagging import retagging
 from mailclassifier.tasks import learning
 
 from .conftest import SECRET, mail_of, url
@@ -51,7 +51,7 @@ def test_retraining_shows_its_progress(page, visit, learner, broker):
     run, lease = training._begin(training.due(), learner.pk)
     expect(progress).to_contain_text(run.summary, timeout=PATIENCE_MS)
     training._complete(run, lease, "linear_svm")
-    retagging.run_all()
+    backfills.run_all()
     expect(progress).to_contain_text("up to date", timeout=PATIENCE_MS)
     expect(page.get_by_role("link", name=str(run.version)).first).to_be_visible()
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from mailclassifier import api
 from mailclassifier.models import Learner
-from mailclassifier.services.tagging import retagging
+from mailclassifier.services.jobs import backfills
 
 from ..mail import DEMO, message
 
@@ -48,7 +48,7 @@ def tag(raw, mailbox):
 
 def settled(email):
     """A stored message's tag, once the waiting jobs are done."""
-    retagging.run_all()
+    backfills.run_all()
     email.refresh_from_db()
     return email.category and email.category.slug, email.decided_by
 

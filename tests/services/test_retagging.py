@@ -5,6 +5,7 @@ from django.db.models import F
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Mailbox, RetagJob, Rule
+from mailclassifier.services.jobs import backfills
 from mailclassifier.services.learning import schedule
 from mailclassifier.services.tagging import retagging
 from mailclassifier.tasks import learning as tasks
@@ -36,7 +37,7 @@ def meanwhile(monkeypatch):
 
 
 def test_chunks_spread_and_signal_each_real_change_once(mailbox, sent, tagged, commit, monkeypatch):
-    monkeypatch.setattr(retagging, "CHUNK_MESSAGES", 3)
+    monkeypatch.setattr(backfills, "CHUNK_MESSAGES", 3)
     receipts = [api.ingest(receipt(number), "ab"[number % 2]) for number in range(10)]
     api.ingest(note(), mailbox)
     api.label(receipts.pop(), "billing")
@@ -91,7 +92,7 @@ def test_a_slow_job_does_not_overwrite_a_label(stale, meanwhile):
 @pytest.mark.parametrize("model", [Rule, Category])
 def test_a_slow_job_does_not_undo_a_later_one(stale, meanwhile, model):
     cause = Rule.objects.get() if model is Rule else Category.objects.get(slug="travel")
-    meanwhile(lambda: (cause.delete(), retagging.run_all()))
+    meanwhile(lambda: (cause.delete(), backfills.run_all()))
     assert settled(stale) == ("order-confirmation", "model")
 
 

@@ -6,10 +6,9 @@ from django.core.management.base import BaseCommand, CommandError
 from ... import api
 from ...conf import ALGORITHMS
 from ...models import TrainingRun
-from ...services.jobs import leases
+from ...services.jobs import backfills, leases
 from ...services.learning import training
 from ...services.mail import retention
-from ...services.tagging import retagging
 from ..base import find_mailbox, printable
 
 _BUSY = (
@@ -38,7 +37,7 @@ class Command(BaseCommand):
             retention.run()
             algorithm = options["algorithm"] or ""
             runs = [training.train(learner, algorithm) for learner in training.waiting()]
-            retagging.run_all()
+            backfills.run_all()
         for run in runs:
             self.stdout.write(printable(f"{run.learner}: {run.summary}"))
         busy = [] if options["mailbox"] or options["site"] else list(training.under_way())

@@ -10,13 +10,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from ... import conf
-from ...models import Category, Email, Mailbox, RetagJob
-from ..jobs import queue
+from ...models import Category, Email, Mailbox
 from ..mail.reading import reread_all
 from . import cache, store
 from .predict import Prediction, Tagger
 
-CHUNK_MESSAGES = 1_000
 # A tag whose confidence moved by less is not worth a write.
 _CONFIDENCE_STEP = 0.05
 
@@ -33,56 +31,6 @@ class _Tag(NamedTuple):
 
     def is_like(self, other: Self) -> bool:
         return self[:3] == other[:3] and abs(self.confidence - other.confidence) < _CONFIDENCE_STEP
-
-
-def run_job(job_id: int) -> None:
-    """Re-tag a job's first chunk, having handed the rest of it to other workers."""
-    job = RetagJob.objects.filter(pk=job_id).first()
-    if job is None:
-        return
-    for other in _split(job):
-        queue.send("learning.retag", other.pk)
-    _finish(job)
-
-
-def run_all(mailboxes: QuerySet[Mailbox] | None = None) -> None:
-    """Finish the jobs of these mailboxes, or every job, in this process."""
-    jobs = RetagJob.objects.all()
-    if mailboxes is not None:
-        jobs = jobs.filter(mailbox__in=mailboxes)
-    while job := jobs.order_by("pk").first():
-        _split(job)
-        _finish(job)
-
-
-def _finish(job: RetagJob) -> None:
-    retag(_emails_of(job))
-    RetagJob.objects.filter(pk=job.pk).delete()
-
-
-def _emails_of(job: RetagJob) -> QuerySet[Email]:
-    emails = Email.objects.filter(pk__gt=job.after)
-    if job.until is not None:
-        emails = emails.filter(pk__lte=job.until)
-    return emails.filter(mailbox=job.mailbox_id) if job.mailbox_id else emails
-
-
-def _split(job: RetagJob) -> list[RetagJob]:
-    """Cut a job down to one chunk, and make a job of each of its other chunks."""
-    if job.until is not None:
-        return []
-    keys = _emails_of(job).order_by("pk").values_list("pk", flat=True).iterator()
-    ends = [pk for count, pk in enumerate(keys) if count and count % CHUNK_MESSAGES == 0]
-    if not ends:
-        return []
-    job.until = ends[0]
-    with transaction.atomic():
-        if not RetagJob.objects.filter(pk=job.pk, until=None).update(until=job.until):
-            return []
-        return RetagJob.objects.bulk_create(
-            RetagJob(mailbox_id=job.mailbox_id, after=after, until=until)
-            for after, until in zip(ends, [*ends[1:], None], strict=True)
-        )
 
 
 def retag(emails: QuerySet[Email]) -> None:
