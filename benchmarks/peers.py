@@ -9,7 +9,6 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -18,7 +17,7 @@ from .harness import scratch_folder
 
 
 def text_of(raw: bytes) -> str:
-    """The textbook's reading: the standard library's parser, and BeautifulSoup on the HTML."""
+    """The usual reading: the standard library's parser, and BeautifulSoup on the HTML."""
     message = email.message_from_bytes(raw, policy=email.policy.default)
     try:
         part = message.get_body(("html", "plain"))
@@ -28,10 +27,6 @@ def text_of(raw: bytes) -> str:
         return f"{message['from']} {message['subject']} {text}"
     except (LookupError, ValueError, AttributeError):  # Real mail makes this parser raise.
         return ""
-
-
-def textbook() -> Pipeline:
-    return make_pipeline(TfidfVectorizer(), MultinomialNB())
 
 
 def linear_svm() -> Pipeline:
@@ -61,7 +56,9 @@ class Bogofilter:
 
     def cpu_seconds(self, paths: Sequence[Path]) -> float:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        self._run("-T", paths)
+        verdicts = self._run("-T", paths).splitlines()
+        if len(verdicts) != len(paths):
+            raise RuntimeError(f"bogofilter judged {len(verdicts)} of {len(paths)} messages.")
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
     def _run(self, flag: str, paths: Sequence[Path]) -> str:

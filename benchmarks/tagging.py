@@ -1,21 +1,40 @@
-"""Accuracy with no labels, and tagging speed, beside the peers."""
+"""Accuracy with no labels, and tagging speed on new mail, beside the peers."""
 
 import argparse
-import gc
+import json
 import subprocess
 import sys
-import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 from scipy.stats import binomtest
 
 from . import corpus, peers
 from .corpus import Sample
-from .harness import print_table, seconds, start_site
+from .harness import print_table, start_site
 
-_ROUNDS = 7
+# Both scripts run in a new process, so that no cache has met the mail that is timed.
+_ONE_PASS = """
+import json, sys, time, django
+from pathlib import Path
+from project import settings
+settings.MAILCLASSIFIER = {}
+django.setup()
+from mailclassifier import api
+earlier, timed, mailbox, in_batches = json.load(sys.stdin)
+def tag(paths):
+    raws = (Path(path).read_bytes() for path in paths)
+    if in_batches:
+        return api.classify_many(raws, mailbox)
+    return [api.classify(raw, mailbox) for raw in raws]
+tag(earlier)
+started = time.process_time()
+tags = tag(timed)
+print(time.process_time() - started)
+assert all(isinstance(each, api.Prediction) for each in tags), "A timed message was refused."
+"""
 _FIRST_CALL = """
 import resource, time, django
 django.setup()
@@ -38,117 +57,118 @@ def share(right: Sequence[bool]) -> str:
     return f"{sum(right) / len(right):.1%} ({low:.0%}–{high:.0%})"
 
 
-def accuracy(samples: list[Sample]) -> None:
+def accuracy(options: argparse.Namespace) -> None:
     from mailclassifier import api
     from mailclassifier.engine.starter import data
 
-    predictions = api.classify_many(sample.raw for sample in samples)
-    results = [(s, p, s.accepts(p.category)) for s, p in zip(samples, predictions, strict=True)]
     examples = list(data.examples())
-    textbook = peers.textbook().fit(
+    peer = peers.linear_svm().fit(
         [f"{e.sender} {e.subject} {e.body}" for e in examples], [e.category for e in examples]
     )
-    answers = textbook.predict([peers.text_of(sample.raw) for sample in samples])
+    rows, results = [], []
+    for name in ("modern", "transactional"):
+        samples = corpus.modern(options.corpus, name)
+        tags = api.classify_many(sample.raw for sample in samples)
+        results += zip(samples, tags, strict=True)
+        answers = {
+            "mailclassifier": [tag.category for tag in tags],
+            "TF-IDF and a linear SVM": peer.predict([peers.text_of(s.raw) for s in samples]),
+        }
+        rows += [(f"`{name}/`", who, *_shares(samples, given)) for who, given in answers.items()]
+    header = ["mail", "classifier", "right", "right, counting second answers"]
+    print_table("Accuracy with no labels (95% intervals)", header, rows)
+
     groups = {
-        "all": [right for _, _, right in results],
-        "odd sender groups": [right for s, _, right in results if s.sender_group % 2],
-        "even sender groups": [right for s, _, right in results if not s.sender_group % 2],
-        "tagged surely": [right for _, p, right in results if p.sure],
-        "textbook recipe on the same examples": list(map(Sample.accepts, samples, answers)),
+        "odd sender groups": [(s, tag) for s, tag in results if s.sender_group % 2],
+        "even sender groups": [(s, tag) for s, tag in results if not s.sender_group % 2],
+        "sure tags": [(s, tag) for s, tag in results if tag.sure],
     }
-    rows = [(name, len(right), share(right)) for name, right in groups.items()]
-    print_table("Accuracy with no labels", ["messages", "count", "right (95% interval)"], rows)
+    for category in sorted({sample.category for sample, _ in results}):
+        groups[category] = [(s, tag) for s, tag in results if s.category == category]
+    rows = []
+    for name, group in groups.items():
+        samples, answers = [s for s, _ in group], [tag.category for _, tag in group]
+        rows.append((name, len(group), *_shares(samples, answers)))
+    print_table("mailclassifier on both sets", ["messages", "count", *header[2:]], rows)
 
-    categories = sorted({sample.category for sample in samples})
-    cells = Counter((s.category, s.category if right else p.category) for s, p, right in results)
-    rows = [
-        (
-            category,
-            share([right for s, _, right in results if s.category == category]),
-            *(cells[category, tag] or "" for tag in categories),
-        )
-        for category in categories
-    ]
-    print_table("By category", ["label", "right", *(name[:5] for name in categories)], rows)
-    misfiled = [p for s, p, right in results if s.category == "personal" and p.sure and not right]
-    print(f"\nPeople's mail surely filed elsewhere: {len(misfiled)}.")
+    errors = [(s, tag) for s, tag in results if not s.accepts(tag.category)]
+    commonest = Counter(f"{s.category} as {tag.category}" for s, tag in errors).most_common(3)
+    print("\nCommonest errors:", ", ".join(f"{error} ({count})" for error, count in commonest))
+    misfiled = sum(s.category == "personal" and tag.sure for s, tag in errors)
+    print(f"Personal mail with a sure, wrong tag: {misfiled}")
 
 
-def speed(name: str, raws: list[bytes], bogofilter: peers.Bogofilter, trained: str) -> list[object]:
-    """The best of several rounds, taken in turn. A round is two passes, so that one is warm."""
-    from mailclassifier import api
-
-    paths = bogofilter.save(raws)
-    textbook = peers.textbook().fit(map(peers.text_of, raws[:50]), [0, 1] * 25)
-
-    def cpu(work: Callable[[], object]) -> Callable[[], float]:
-        def timer() -> float:
-            gc.collect()  # so that none pays for another's garbage
-            return seconds(work, time.process_time)
-
-        return timer
-
-    first_sight = cpu(lambda: api.classify_many(raws))()
-    timers = [
-        cpu(lambda: api.classify_many(raws)),
-        cpu(lambda: [api.classify(raw) for raw in raws]),
-        cpu(lambda: api.classify_many(raws, trained)),
-        lambda: bogofilter.cpu_seconds(paths),
-    ]
-    rounds = [[min(timer(), timer()) for timer in timers] for _ in range(_ROUNDS)]
-    many, single, learnt, bogo = map(min, zip(*rounds, strict=True))
-    book = min(cpu(lambda: textbook.predict(list(map(peers.text_of, raws))))() for _ in range(2))
-    rates = [
-        f"{len(raws) / took:,.0f} ({bogo / took:.2f}x)" for took in (many, first_sight, learnt)
-    ]
-    return [
-        name,
-        *rates,
-        f"{len(raws) / bogo:,.0f}",
-        f"{len(raws) / book:,.0f} ({book / many:.0f}x slower)",
-        f"{single / many:.2f}",
-    ]
+def _shares(samples: Sequence[Sample], answers: Sequence[str | None]) -> tuple[str, str]:
+    """The share that is the label itself, and the share that is any defensible answer."""
+    pairs = list(zip(samples, answers, strict=True))
+    return (
+        share([sample.category == answer for sample, answer in pairs]),
+        share([sample.accepts(answer) for sample, answer in pairs]),
+    )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    folder = parser.parse_args().corpus
-    start_site()
-    from mailclassifier import api
-    from mailclassifier.engine.features import extraction
-
+def speed(options: argparse.Namespace) -> None:
+    """Neither the timed process nor the trained model has met the mail that is timed."""
     from .teaching import trained_on
 
-    modern, spam = corpus.modern(folder), corpus.spamassassin(folder)
-    accuracy(modern)
-    bogofilter = peers.Bogofilter([sample for sample, trains in spam if trains])
-    trained = trained_on(modern[::2], with_defaults=True).slug
-    # So that at first sight the process has read plenty of mail, but not this mail.
-    extraction.shared_reader.clear()
-    api.classify_many(sample.raw for position, (sample, _) in enumerate(spam) if position % 10)
+    spam = corpus.spamassassin(options.corpus)
+    training = [sample for sample, trains in spam if trains]
+    bogofilter = peers.Bogofilter(training)
+    labelled = [*training[::6], *corpus.modern(options.corpus, "transactional")]
+    mailbox = trained_on(labelled, with_defaults=True)
+    if not mailbox.learner.runs.filter(status="released").exists():
+        raise SystemExit("No model was released, so there is no trained model to time.")
+    earlier = bogofilter.save([sample.raw for sample in labelled])
+    ways = {
+        "starter": (None, True),
+        "starter, one at a time": (None, False),
+        "trained model": (mailbox.slug, True),
+    }
+    mail = {
+        "`modern/`": corpus.modern(options.corpus),
+        "SpamAssassin": [sample for sample, trains in spam if not trains][::4],
+    }
+    rows = []
+    for name, samples in mail.items():
+        paths = bogofilter.save([sample.raw for sample in samples])
+        rates = defaultdict(list)
+        for _ in range(options.rounds):
+            for way, arguments in ways.items():
+                (seconds,) = _in_new_process(_ONE_PASS, earlier, paths, *arguments)
+                rates[way].append(len(paths) / seconds)
+            rates["bogofilter"].append(len(paths) / bogofilter.cpu_seconds(paths))
+        theirs = median(rates.pop("bogofilter"))
+        ours = (f"{rate:,.0f} ({rate / theirs:.2f}x)" for rate in map(median, rates.values()))
+        rows.append((name, len(paths), *ours, f"{theirs:,.0f}"))
     print_table(
-        "Messages a second of CPU time (and times bogofilter's)",
-        [
-            "corpus",
-            "warm",
-            "first sight",
-            "trained, with corrections",
-            "bogofilter",
-            "textbook recipe",
-            "`classify` / batch",
-        ],
-        [
-            speed("modern", [sample.raw for sample in modern], bogofilter, trained),
-            speed("SpamAssassin, every tenth", [s.raw for s, _ in spam[::10]], bogofilter, trained),
-        ],
+        f"New messages a second of CPU time (and times bogofilter's), median of {options.rounds}",
+        ["mail", "messages", *ways, "bogofilter"],
+        rows,
     )
-    elapsed, added, total = subprocess.check_output([sys.executable, "-c", _FIRST_CALL]).split()
+    calls = [_in_new_process(_FIRST_CALL) for _ in range(options.rounds)]
+    elapsed, added, total = map(median, zip(*calls, strict=True))
     print(
-        f"\nFirst call: {float(elapsed):.2f} s. It adds {float(added):.0f} MB,"
-        f" and the whole process then holds {float(total):.0f} MB."
+        f"\nFirst call: {elapsed:.2f} s. It adds {added:.0f} MB,"
+        f" and the whole process then holds {total:.0f} MB."
     )
 
+
+def _in_new_process(script: str, *arguments: object) -> list[float]:
+    """The numbers that the script prints, given the arguments as JSON on its standard input."""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], input=json.dumps(arguments, default=str), text=True
+    )
+    return [float(number) for number in printed.split()]
+
+
+MEASURES = {measure.__name__: measure for measure in (accuracy, speed)}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument("--rounds", type=int, default=5, help="Processes for each speed figure.")
+    given = parser.parse_args()
+    start_site()
+    for measure in given.only:
+        MEASURES[measure](given)
