@@ -1,4 +1,14 @@
-"""Reads the starter's data files."""
+"""Reads the starter's data files.
+
+- `examples/LANGUAGE/CATEGORY.tsv` has a message a line: traits, sender, subject and body, separated
+  by tabs. " | " is a line break. Traits are `-` for none, or any of `_TRAITS` and `file=NAME`.
+- `cues/LANGUAGE.toml` has words and short phrases that point to each category, and
+  `cues/senders.toml` the same for senders' names and domains.
+- `footers/LANGUAGE.toml` has boilerplate that is added at random, so the model learns to ignore it.
+- `layouts.toml` has the headers and layout that each category tends to come with.
+
+One example in twelve is held out of the build.
+"""
 
 import tomllib
 import zlib
