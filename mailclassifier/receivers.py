@@ -5,13 +5,13 @@ from typing import Any
 
 from django.apps.registry import Apps
 from django.contrib.auth import get_user_model
-from django.core.signals import setting_changed
 from django.db import router
 from django.db.backends.signals import connection_created
 from django.db.models import Model, Q, QuerySet
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
+from .deferred import labels, releases
 from .models import (
     Category,
     Email,
@@ -23,11 +23,10 @@ from .models import (
     RetagJob,
     Rule,
 )
-from .services import categories, labels, releases
+from .services import categories
 from .services.learning import schedule
-from .services.mail import retention
 from .services.search import purge
-from .services.tagging import cache, store
+from .services.tagging import revisions, store
 
 # Notes that one receiver leaves on an object for the next.
 _BEFORE = "_mailclassifier_before"
@@ -36,7 +35,7 @@ _TOLD = "_mailclassifier_told"
 
 def set_up_site(using: str, apps: Apps | None = None, **kwargs: Any) -> None:
     """Create the default categories once, so that those which a site deletes stay deleted."""
-    cache.forget()
+    revisions.expire()
     if apps is not None and Learner._meta.model_name not in apps.all_models["mailclassifier"]:
         return
     if router.allow_migrate_model(using, Learner):
@@ -51,12 +50,6 @@ def _connected(connection: Any, **kwargs: Any) -> None:
     purge.overwrite_freed_pages(connection)
 
 
-@receiver(setting_changed)
-def _setting_changed(setting: str, **kwargs: Any) -> None:
-    if setting == "MAILCLASSIFIER":
-        cache.forget()
-
-
 @receiver(pre_save, sender=Mailbox)
 @receiver(pre_save, sender=Category)
 def _note_what_was_stored(instance: Mailbox | Category, **kwargs: Any) -> None:
@@ -65,25 +58,25 @@ def _note_what_was_stored(instance: Mailbox | Category, **kwargs: Any) -> None:
 
 @receiver(post_save, sender=Mailbox)
 def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
-    cache.changed(pk=instance.pk)
+    revisions.changed(pk=instance.pk)
     before = vars(instance).pop(_BEFORE)
     if before and before.shares_site_model != instance.shares_site_model:
         schedule.retag(instance.pk)
         if instance.labels.exists():
             # The model that it leaves would not hear of mail that is deleted from now on.
             left = None if before.shares_site_model else instance
-            retention.note_deletion(Learner.objects.filter(mailbox=left))
+            schedule.note_deletion(Learner.objects.filter(mailbox=left))
             schedule.learner_of(instance)
             schedule.retrain_soon(Learner.objects.filter(Q(mailbox=None) | Q(mailbox=instance)))
 
 
 @receiver(pre_delete, sender=Mailbox)
 def _mailbox_deleted(instance: Mailbox, **kwargs: Any) -> None:
-    cache.changed(pk=instance.pk)
+    revisions.changed(pk=instance.pk)
     IndexPurge.objects.create()
     if instance.shares_site_model and instance.labels.exists():
         schedule.retrain_soon(Learner.objects.filter(mailbox=None))
-        retention.note_deletion(Learner.objects.filter(mailbox=None))
+        schedule.note_deletion(Learner.objects.filter(mailbox=None))
 
 
 @receiver(post_delete, sender=Mailbox)
@@ -114,7 +107,7 @@ def _category_saved(instance: Category, **kwargs: Any) -> None:
     before = vars(instance).pop(_BEFORE)
     for mailbox_id in _mailboxes_affected(before, instance):
         _categories_changed(mailbox_id)
-    _tagging_changed(instance.mailbox_id)
+    revisions.changed_in(instance.mailbox_id)
 
 
 def _mailboxes_affected(before: Category | None, after: Category) -> set[int | None]:
@@ -140,7 +133,7 @@ def _category_deleted(instance: Category, origin: Any, **kwargs: Any) -> None:
             taught = (
                 Q(mailbox__in=teachers) | Q(mailbox=None) if is_shared else Q(mailbox__in=teachers)
             )
-            retention.note_deletion(Learner.objects.filter(taught))
+            schedule.note_deletion(Learner.objects.filter(taught))
         instance.emails.update(sure=False, confidence=0, decided_by=Email.DecidedBy.MODEL)
 
 
@@ -154,7 +147,7 @@ def _rule_moving(instance: Rule, **kwargs: Any) -> None:
 @receiver(post_delete, sender=Rule)
 def _rule_changed(instance: Rule, origin: Any = None, **kwargs: Any) -> None:
     if not _takes_mailbox(origin):
-        _tagging_changed(instance.mailbox_id)
+        revisions.changed_in(instance.mailbox_id)
         schedule.retag(instance.mailbox_id)
 
 
@@ -189,9 +182,9 @@ def _label_deleted(instance: Label, origin: Any, **kwargs: Any) -> None:
     told = vars(instance if origin is None else origin)[_TOLD]
     if instance.mailbox_id not in told:
         told.add(instance.mailbox_id)
-        _tagging_changed(instance.mailbox_id)
+        revisions.changed_in(instance.mailbox_id)
         schedule.retrain_soon(schedule.learners_of(instance.mailbox_id))
-        retention.note_deletion(schedule.learners_of(instance.mailbox_id))
+        schedule.note_deletion(schedule.learners_of(instance.mailbox_id))
         if needs_tag:
             schedule.retag(instance.mailbox_id)
 
@@ -204,12 +197,8 @@ def _version_deleted(instance: ModelVersion, origin: Any, **kwargs: Any) -> None
         releases.withdraw(learner)
 
 
-def _tagging_changed(mailbox_id: int | None) -> None:
-    cache.changed(**({"pk": mailbox_id} if mailbox_id else {}))
-
-
 def _categories_changed(mailbox_id: int | None) -> None:
-    _tagging_changed(mailbox_id)
+    revisions.changed_in(mailbox_id)
     schedule.retag(mailbox_id)
     schedule.retrain_soon(schedule.learners_of(mailbox_id))
 

@@ -14,8 +14,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext as _
 
+from ..deferred import backfills
 from ..models import RetagJob
-from ..services.jobs import backfills, queue
+from ..services.jobs import queue
 from . import deleting
 
 _RETAG_SECONDS = 5

@@ -14,9 +14,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
+from ..deferred import listing, syncing
 from ..models.imap import ImapAccount, ImapFolder, ImapRefusal
 from ..services.jobs import queue
-from ..sources.imap import listing, syncing
 from ..sources.imap.errors import ImapError
 from .base import AppAdmin, RecordAdmin
 from .imap_forms import ImapAccountForm, ImapFolderForm

@@ -7,9 +7,10 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_variables
 
+from ..deferred import connecting
 from ..models import Category
 from ..models.imap import ImapAccount, ImapFolder
-from ..sources.imap import connecting, secrets
+from ..sources.imap import secrets
 from ..sources.imap.errors import ImapError
 
 # Whoever could change these and keep the secrets could have them sent to a server of their own.

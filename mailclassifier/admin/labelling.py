@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from ..deferred import labels
 from ..models import Category, Email, Label
-from ..services import labels
 from .base import require
 
 

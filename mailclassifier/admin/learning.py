@@ -9,9 +9,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from ..deferred import status
 from ..models import Learner, TrainingRun
 from ..services.jobs import queue
-from ..services.learning import schedule, status
+from ..services.learning import schedule
 from .base import AppAdmin, RecordAdmin
 from .filters import LearnerFilter
 

@@ -13,10 +13,9 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from ..deferred import cache, labels, reading
 from ..models import Email, Label
-from ..services import labels, search
-from ..services.mail import reading
-from ..services.tagging import cache
+from ..services import search
 from .base import may
 from .figures import Tag, length, percent
 from .filters import CategoryFilter, CellFilter, DecisionFilter, MailboxFilter

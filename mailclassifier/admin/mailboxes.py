@@ -13,8 +13,9 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from ..deferred import discovery
 from ..models import Mailbox
-from ..services import categories, discovery
+from ..services import categories
 from ..services.mail import deletion
 from .base import RetaggingAdmin, may, require
 from .figures import Tag

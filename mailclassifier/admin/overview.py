@@ -12,11 +12,11 @@ from django.utils.decorators import method_decorator
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from ..deferred import releases, review, status, training
 from ..models import Email, Learner, Mailbox, TrainingRun
 from ..models.heartbeat import Overview
-from ..services import releases, review
 from ..services.jobs import queue
-from ..services.learning import activity, schedule, status, training
+from ..services.learning import activity, schedule
 from . import trends
 from .base import RecordAdmin, may, require, retag_here, retag_if_no_broker
 from .figures import Tag, percent, whole
@@ -94,7 +94,7 @@ class OverviewAdmin(RecordAdmin):
         found = status.learner_status(status.learner_for(_mailbox(pk)))
         return self.page(request, "_progress", **self._progress(found))
 
-    def _progress(self, found: status.LearnerStatus) -> dict[str, Any]:
+    def _progress(self, found: "status.LearnerStatus") -> dict[str, Any]:
         workers = found.workers
         is_retagging = bool(found.retag_jobs) and workers.worker_alive
         return {

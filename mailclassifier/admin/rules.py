@@ -11,8 +11,8 @@ from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from ..deferred import rules
 from ..models import Category, Rule
-from ..services import rules
 from .base import RetaggingAdmin, may
 from .categories import CategoryField
 from .figures import Tag

@@ -4,12 +4,15 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
-from ..engine.tagging.scorers import Tree
-from ..services.learning.insight import Insight
 from .figures import Tag, percent
+
+if TYPE_CHECKING:
+    from ..engine.tagging.scorers import Tree
+    from ..services.learning.insight import Insight
 
 _LEVELS = 4
 _WIDTH, _HEIGHT, _GAP_X, _GAP_Y = 172, 44, 40, 10
@@ -30,8 +33,8 @@ class Box:
 
 @dataclass
 class Picture:
-    insight: Insight
-    tree: Tree
+    insight: "Insight"
+    tree: "Tree"
     tags: Sequence[Tag]
     root: int
     boxes: list[Box] = field(default_factory=list)

@@ -13,12 +13,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from ..engine.tagging.model_file import UnreadableModel
-from ..engine.tagging.scorers import Tree
+from ..deferred import cache, insight, model_file, releases, scorers
 from ..models import ModelVersion
-from ..services import releases
-from ..services.learning.insight import Insight
-from ..services.tagging import cache
 from .base import RecordAdmin, RetaggingAdmin, may, require, retag_if_no_broker
 from .figures import length, percent
 from .filters import LearnerFilter, number
@@ -81,7 +77,7 @@ class ModelVersionAdmin(RecordAdmin, RetaggingAdmin):
             try:
                 releases.release(version)
                 messages.success(request, _("%s is in force.") % version)
-            except UnreadableModel as error:
+            except model_file.UnreadableModel as error:
                 messages.error(request, _unreadable(version, error))
         retag_if_no_broker(request)
 
@@ -123,21 +119,21 @@ class ModelVersionAdmin(RecordAdmin, RetaggingAdmin):
 
 def _learnt(version: ModelVersion, report: Report, node: int) -> dict[str, Any]:
     try:
-        insight = Insight.of(cache.load_model(version))
-    except UnreadableModel as error:
+        learnt = insight.Insight.of(cache.load_model(version))
+    except model_file.UnreadableModel as error:
         return {"unreadable": _unreadable(version, error)}
     where = places()
     words = [
         (report.tags[name], [(w.text, where[w.where], length(w.strength)) for w in found])
-        for name, found in insight.top_words(_TOP_WORDS).items()
+        for name, found in learnt.top_words(_TOP_WORDS).items()
         if found
     ]
-    tree = insight.model.scorer
-    if not isinstance(tree, Tree):
+    tree = learnt.model.scorer
+    if not isinstance(tree, scorers.Tree):
         return {"words": words}
     root = node if node < len(tree.left) else 0
-    return {"words": words, "tree": Picture(insight, tree, list(report.tags.values()), root)}
+    return {"words": words, "tree": Picture(learnt, tree, list(report.tags.values()), root)}
 
 
-def _unreadable(version: ModelVersion, error: UnreadableModel) -> str:
+def _unreadable(version: ModelVersion, error: ValueError) -> str:
     return _("%(version)s cannot be read: %(cause)s.") % {"version": version, "cause": error}

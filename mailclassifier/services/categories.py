@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import ManyToOneRel
 from django.utils.text import slugify
 
-from ..engine.parsing.message import one_line
+from ..engine.parsing.headers import one_line
 from ..models import Category, Mailbox
-from .tagging import cache, store
+from .tagging import revisions, store
 
 DEFAULTS = (
     ("personal", "Personal", "#2563eb"),
@@ -50,7 +50,7 @@ def merge(category: Category, into: Category) -> None:
     """Hand over all that refers to a category, and its share of the models, and delete it."""
     if category == into or into.mailbox_id not in (None, category.mailbox_id):
         raise ValueError(f"{category} can be merged only into another that all its mailboxes have.")
-    cache.changed(**({"pk": category.mailbox_id} if category.mailbox_id else {}))
+    revisions.changed_in(category.mailbox_id)
     store.announce_merge(category, into)
     # Not only mail, labels and rules: IMAP folders and the host's own rows would lose it too.
     for relation in Category._meta.get_fields(include_hidden=True):

@@ -12,7 +12,7 @@ from ..models import Category, Email, Label, Learner, Mailbox, UndoneMove
 from . import categories
 from .learning import schedule
 from .mail.reading import reread_all
-from .tagging import cache, retagging, store
+from .tagging import cache, retagging, revisions, store
 
 # More followers of a label than this are re-tagged by a job, so that nobody waits for them.
 _MOST_FOLLOWERS = 300
@@ -53,7 +53,7 @@ def draft(
 def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     """Store labels in place of any that their messages had, and make them the tags in force."""
     # This locks the mailbox's row, so two people's labels on one message take turns.
-    cache.changed(pk=mailbox.pk)
+    revisions.changed(pk=mailbox.pk)
     new = {label.email.pk: label for label in reversed(drafts)}
     before = Email.objects.select_related("category").in_bulk(new)
     if any(email.mailbox_id != mailbox.pk for email in before.values()):
@@ -117,7 +117,7 @@ def unlabel_many(emails: Iterable[Email]) -> None:
         return
     email_ids, mailbox_ids, category_ids = map(set, zip(*rows, strict=True))
     with transaction.atomic():
-        cache.changed(pk__in=mailbox_ids)
+        revisions.changed(pk__in=mailbox_ids)
         store.unpin(email_ids)
         given.delete()
         UndoneMove.objects.filter(email__in=email_ids).delete()
@@ -133,7 +133,7 @@ def redraw_sketches(mailbox: Mailbox) -> None:
     for email, parsed in reread_all(given):
         given[email].sketch = _sketch(parsed)
     with transaction.atomic():
-        cache.changed(pk=mailbox.pk)
+        revisions.changed(pk=mailbox.pk)
         Label.objects.bulk_update(given.values(), ["sketch"], batch_size=200)
 
 

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from .. import conf
-from ..models import Learner, ModelVersion
+from ..engine.tagging.model_file import UnreadableModel
+from ..models import Learner, ModelVersion, TrainingRun
 from ..signals import model_released
 from .learning import schedule
-from .tagging import cache
+from .tagging import cache, revisions
 
 _KEPT_RUNS = 50
 
@@ -19,7 +20,7 @@ def release(version: ModelVersion) -> None:
     cache.load_model(version)
     learner = version.learner
     with transaction.atomic():
-        cache.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
+        revisions.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
         version.released_at = timezone.now()
         version.save(update_fields=["released_at"])
         learner.released = version
@@ -31,10 +32,46 @@ def release(version: ModelVersion) -> None:
 @transaction.atomic
 def withdraw(learner: Learner) -> None:
     """Go back to the starter model."""
-    cache.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
+    revisions.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
     learner.released = None
     learner.save(update_fields=["released"])
     retag(learner)
+
+
+def replace_unreadable() -> None:
+    """Ask for a new model wherever the released one cannot be read. Tagging only passes it over."""
+    for learner in Learner.objects.exclude(released=None):
+        if withdraw_unreadable(learner):
+            schedule.retrain_now(learner)
+
+
+def withdraw_unreadable(learner: Learner) -> bool:
+    """Go back to the latest version that can be read, with one note among the runs."""
+    causes, readable = {}, None
+    for version in cache.released_versions(learner):
+        try:
+            cache.read_model(version)
+        except UnreadableModel as error:
+            causes[version.pk] = f"{version} cannot be read ({error})."
+        else:
+            readable = version
+            break
+    if not causes:
+        return False
+    with transaction.atomic():
+        revisions.changed(pk__in=schedule.mailboxes_of(learner).values("pk"))
+        # Another process may have withdrawn it, or released a new one.
+        as_read = Learner.objects.filter(pk=learner.pk, released=learner.released_id)
+        if not as_read.update(released=readable):
+            return False
+        learner.released = readable
+        learner.versions.filter(pk__in=causes).update(released_at=None)
+        learner.runs.create(
+            status=TrainingRun.Status.FAILED,
+            summary=" ".join([*causes.values(), f"{readable or 'The starter'} is in force."]),
+            finished_at=timezone.now(),
+        )
+    return True
 
 
 def prune(learner: Learner) -> None:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from ..models import RetagJob
 from ..models.heartbeat import Heartbeat
+from ..services import releases
 from ..services.jobs import backfills, queue
 from ..services.learning import schedule, status, training
 from . import beat
@@ -45,6 +46,11 @@ def retag(job_id: int) -> None:
 
 
 @shared_task(ignore_result=True)
+def check_models() -> None:
+    releases.replace_unreadable()
+
+
+@shared_task(ignore_result=True)
 def pulse() -> None:
     """Only beat sends this, so running it shows that both beat and a worker are alive."""
     status.heard_from(Heartbeat.Part.WORKER, Heartbeat.Part.BEAT)
@@ -58,3 +64,4 @@ def _first_pulse(**kwargs: Any) -> None:
 
 beat.every(TICK_SECONDS, tick)
 beat.every(TICK_SECONDS, pulse)
+beat.every(3600, check_models)

@@ -132,7 +132,7 @@ def clock(monkeypatch):
     """A list whose one item is the monotonic time, which moves only when a test moves it."""
     now = [time.monotonic() + 1]
     monkeypatch.setattr("mailclassifier.services.tagging.cache.time.monotonic", lambda: now[0])
-    monkeypatch.setattr("mailclassifier.services.tagging.cache._changed_at", 0.0)
+    monkeypatch.setattr("mailclassifier.services.tagging.revisions.changed_at", 0.0)
     return now
 
 

@@ -1,5 +1,7 @@
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from mailclassifier import api
 from mailclassifier.conf import ALGORITHMS
@@ -10,6 +12,7 @@ from mailclassifier.services import releases
 from mailclassifier.services.learning import training
 from mailclassifier.services.tagging import cache
 from mailclassifier.signals import model_released
+from mailclassifier.tasks.learning import check_models
 
 from ..mail import receipt
 from .desk import about, learner, tag, teach
@@ -136,12 +139,33 @@ def test_a_model_whose_labels_are_all_gone_is_withdrawn(desk, trained):
 def test_a_corrupt_model_gives_way_to_the_one_before_and_is_replaced(desk, trained, kept):
     broken = api.train(desk).version
     spoil(broken, bytes(broken.arrays)[:kept])
+    with CaptureQueriesContext(connection) as queries:
+        assert tag(about("garden"), desk) == ("garden", "model")
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
     assert api.ingest(about("garden"), desk).category.slug == "garden"
+    check_models()
     assert learner(desk).released == trained
     assert "cannot be read" in learner(desk).runs.get(status="failed").summary
     with pytest.raises(model_file.UnreadableModel):
         releases.release(ModelVersion.objects.get(pk=broken.pk))
     assert training.train_if_due(learner(desk).pk).status == "released"
+
+
+def test_cron_replaces_unreadable_versions_with_one_note(desk, trained):
+    for version in (trained, api.train(desk).version):
+        spoil(version, b"")
+    call_command("mail_train", verbosity=0)
+    note = learner(desk).runs.get(status="failed").summary
+    assert note.count("cannot be read") == 2
+    assert tag(about("garden"), desk) == ("garden", "model")
+    assert not training.waiting().exists()
+
+
+def test_a_copy_in_memory_does_not_hide_a_corrupt_model(desk, trained):
+    assert tag(about("garden"), desk) == ("garden", "model")
+    ModelVersion.objects.update(arrays=b"")
+    check_models()
+    assert training.due().get().released is None
 
 
 def test_new_features_lead_to_a_new_model_and_new_sketches(desk, monkeypatch):

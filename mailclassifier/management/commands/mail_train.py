@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 from ... import api
 from ...conf import ALGORITHMS
 from ...models import TrainingRun
+from ...services import releases
 from ...services.jobs import backfills, leases
 from ...services.learning import training
 from ...services.mail import retention
@@ -35,6 +36,7 @@ class Command(BaseCommand):
             runs = [api.train(find_mailbox(options["mailbox"]), options["algorithm"])]
         else:
             retention.run()
+            releases.replace_unreadable()
             algorithm = options["algorithm"] or ""
             runs = [training.train(learner, algorithm) for learner in training.waiting()]
             backfills.run_all()

@@ -5,11 +5,13 @@ import time
 from functools import partial
 from typing import Any
 
-from celery import current_app
 from django.db import transaction
+from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
 
 logger = logging.getLogger(__name__)
+# Every process of the host imports this module, and few of them need Celery.
+current_app: Any = SimpleLazyObject(partial(import_string, "celery.current_app"))
 
 _IMPATIENT = {"max_retries": 0, "socket_timeout": 0.5, "socket_connect_timeout": 0.5}
 _SECONDS_BETWEEN_TRIES = 30

@@ -3,11 +3,12 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from ... import conf
-from ...models import Learner, Mailbox, ModelVersion, RetagJob, TrainingRun
+from ...models import Learner, Mailbox, RetagJob
 from ..jobs import queue
 
 
@@ -56,23 +57,11 @@ def send_training(learner_id: int) -> None:
     queue.send("learning.train", learner_id, queue=conf.settings().TRAINING_QUEUE)
 
 
-def replace_unreadable(learner: Learner, version: ModelVersion, cause: str) -> None:
-    """Withdraw a version that cannot be loaded, say so among the runs, and train another."""
-    if (
-        not learner.versions.filter(pk=version.pk)
-        .exclude(released_at=None)
-        .update(released_at=None)
-    ):
-        return
-    earlier = learner.versions.exclude(released_at=None).order_by("-released_at").values("pk")
-    Learner.objects.filter(pk=learner.pk).update(released=earlier[:1])
-    TrainingRun.objects.create(
-        learner=learner,
-        status=TrainingRun.Status.FAILED,
-        summary=f"{version} cannot be read ({cause}), so the model before it is in force.",
-        finished_at=timezone.now(),
-    )
-    retrain_now(learner)
+def note_deletion(learners: QuerySet[Learner]) -> None:
+    """Record that these learners' versions may hold the words of mail that has gone."""
+    now = timezone.now()
+    first = Coalesce("first_deletion_at", Value(now))
+    learners.update(first_deletion_at=first, last_deletion_at=now)
 
 
 @transaction.atomic

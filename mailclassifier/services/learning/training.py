@@ -91,10 +91,8 @@ def _complete(run: TrainingRun, lease: Lease, algorithm: str) -> TrainingRun:
             if _follows_upgrade(learner):
                 for mailbox in schedule.mailboxes_of(learner):
                     labels.redraw_sketches(mailbox)
+            releases.withdraw_unreadable(learner)
             current, in_force = cache.model_in_force(learner)
-            # Finding a model unreadable asks for a run, which this one is.
-            if (in_force and in_force.pk) != learner.released_id:
-                lease.row.update(due_at=learner.due_at)
             _conclude(run, lease, in_force, *_learn(run, lease, algorithm, current, in_force))
     except BaseException as error:
         # Only the kind of error: its text may quote someone's mail.

@@ -4,8 +4,7 @@ import logging
 from datetime import timedelta
 
 from django.db import DatabaseError, transaction
-from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Coalesce
+from django.db.models import F
 from django.utils import timezone
 
 from ... import conf
@@ -29,13 +28,6 @@ def run() -> None:
         purge.run()
     except DatabaseError as error:  # Training, which may come next, must not depend on this.
         logger.error("Deleted words stay in the search index until the next try: %s", error)
-
-
-def note_deletion(learners: QuerySet[Learner]) -> None:
-    """Record that these learners' versions may hold the words of mail that has gone."""
-    now = timezone.now()
-    first = Coalesce("first_deletion_at", Value(now))
-    learners.update(first_deletion_at=first, last_deletion_at=now)
 
 
 def purge_versions() -> None:

@@ -5,11 +5,11 @@ the same answers. The database's own index first says which messages to look at.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
 
 from ...engine.parsing.headers import spellings
-from ...engine.parsing.message import ParsedEmail
 from ...models import Email
 from ...models.search import SearchText
 from .. import rows
@@ -17,13 +17,16 @@ from . import index
 from .query import FIELD_MARKS, Phrase, read
 from .words import words_of
 
+if TYPE_CHECKING:
+    from ...engine.parsing.message import ParsedEmail
+
 TEXT_CHARS = 5_000
 _FILE_NAME_CHARS = 2_000
 # Between fields, so that a phrase cannot run from one into the next.
 _FIELD_BREAK = " | "
 
 
-def add(pairs: Sequence[tuple[Email, ParsedEmail]]) -> None:
+def add(pairs: Sequence[tuple[Email, "ParsedEmail"]]) -> None:
     """Make newly stored messages searchable. Call it in the transaction that stores them."""
     words = [(email.pk, stored_words(parsed)) for email, parsed in pairs]
     rows.insert(SearchText, ["email_id", "words"], words)
@@ -46,7 +49,7 @@ def search(emails: QuerySet[Email], query: str) -> QuerySet[Email]:
     return emails
 
 
-def stored_words(parsed: ParsedEmail) -> str:
+def stored_words(parsed: "ParsedEmail") -> str:
     marked = {
         "from": words_of(" ".join([parsed.sender_name, *spellings(parsed.sender)])),
         "subject": words_of(parsed.subject),

@@ -1,17 +1,17 @@
-"""Each process's bounded cache of taggers, and how it learns that one is out of date."""
+"""Each process's bounded cache of taggers. It only reads the database."""
 
 import logging
 import threading
 import time
-import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
-from django.db import transaction
+from django.core.signals import setting_changed
 from django.db.models import Q, Value
+from django.dispatch import receiver
 
 from ... import conf
 from ...engine.tagging.adapted import AnyModel, load
@@ -21,6 +21,7 @@ from ...engine.tagging.model_file import UnreadableModel
 from ...models import Category, Email, Label, Learner, Mailbox, ModelVersion, Rule
 from .. import rows
 from ..learning import schedule
+from . import revisions
 from .predict import Tagger
 
 logger = logging.getLogger(__name__)
@@ -38,16 +39,16 @@ class _Entry:
 
 
 _lock = threading.Lock()
-_changed_at = 0.0
 _entries: LRUCache[str | None, _Entry] | None = None
 # Mailboxes that share a model share one copy, for as long as any of their taggers is cached.
 _models: WeakValueDictionary[tuple[int, datetime], AnyModel] = WeakValueDictionary()
+_unreadable: set[tuple[int, datetime]] = set()
 
 
 def recent(mailbox: Mailbox | str | None) -> Tagger:
     """A tagger that is at most a second behind other processes. None stands for the site."""
     entry = _cached(mailbox.slug if isinstance(mailbox, Mailbox) else mailbox)
-    if entry and entry.checked_at > max(time.monotonic() - _LAG_SECONDS, _changed_at):
+    if entry and entry.checked_at > max(time.monotonic() - _LAG_SECONDS, revisions.changed_at):
         return entry.tagger
     return current(mailbox)
 
@@ -69,42 +70,50 @@ def current(mailbox: Mailbox | str | None) -> Tagger:
     return _load(found, now)
 
 
-def changed(**mailboxes: Any) -> None:
-    """Tell every process that tagging has changed in the mailboxes that pass this filter."""
-    Mailbox.objects.filter(**mailboxes).update(revision=uuid.uuid4())
-    # Now for this transaction's own reads, and again for other threads that read before it ends.
-    _expire()
-    transaction.on_commit(_expire)
-
-
 def forget() -> None:
     global _entries
     _entries = None
+    _unreadable.clear()
+
+
+@receiver(setting_changed)
+def _setting_changed(setting: str, **kwargs: Any) -> None:
+    if setting == "MAILCLASSIFIER":
+        forget()
 
 
 def model_in_force(learner: Learner | None) -> tuple[AnyModel, ModelVersion | None]:
     """The released model or, if that cannot be read, the latest earlier one that can."""
-    if learner is None or learner.released_id is None:
-        return starter(), None
-    released = learner.versions.exclude(released_at=None).order_by("-released_at")
-    for version in released.only("created_at", "labels_until", "learner"):
-        try:
-            return load_model(version), version
-        except UnreadableModel as error:
-            logger.warning(
-                "Model version %s is passed over for an earlier one: %s", version.pk, error
-            )
-            schedule.replace_unreadable(learner, version, str(error))
+    for version in released_versions(learner):
+        if (key := (version.pk, version.created_at)) not in _unreadable:
+            try:
+                return load_model(version), version
+            except UnreadableModel as error:
+                _unreadable.add(key)
+                logger.warning("Model version %s is passed over: %s", version.pk, error)
     return starter(), None
+
+
+def released_versions(learner: Learner | None) -> list[ModelVersion]:
+    """The released version, and then those to fall back on."""
+    if learner is None or learner.released_id is None:
+        return []
+    released = learner.versions.exclude(released_at=None).order_by("-released_at")
+    return list(released.only("created_at", "labels_until", "learner"))
 
 
 def load_model(version: ModelVersion) -> AnyModel:
     key = version.pk, version.created_at
     model = _models.get(key)
     if model is None:
-        arrays = ModelVersion.objects.filter(pk=version.pk).values_list("arrays", flat=True).first()
-        model = _models[key] = load(bytes(arrays or b""))
+        model = _models[key] = read_model(version)
     return model
+
+
+def read_model(version: ModelVersion) -> AnyModel:
+    """From the database, whatever this process has cached. Raises `UnreadableModel`."""
+    arrays = ModelVersion.objects.filter(pk=version.pk).values_list("arrays", flat=True).first()
+    return load(bytes(arrays or b""))
 
 
 def _is_unchanged(known: Mailbox | None, wanted: Mailbox | str) -> bool:
@@ -159,11 +168,6 @@ def _latest_labels(
 def _cached(slug: str | None) -> _Entry | None:
     with _lock:
         return _cache().get(slug)
-
-
-def _expire() -> None:
-    global _changed_at
-    _changed_at = time.monotonic()
 
 
 def _cache() -> LRUCache[str | None, _Entry]:

@@ -3,17 +3,20 @@
 from collections.abc import Collection, Sequence
 from copy import copy
 from functools import partial
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 
 from ...models import Category, Email
 from ...signals import email_tagged
-from .predict import Prediction, Tagger
+
+if TYPE_CHECKING:
+    from .predict import Prediction, Tagger
 
 _EMAILS_AT_ONCE = 500
 
 
-def set_predicted(email: Email, prediction: Prediction, tagger: Tagger) -> None:
+def set_predicted(email: Email, prediction: "Prediction", tagger: "Tagger") -> None:
     email.category = tagger.categories.get(prediction.category or "")
     email.confidence, email.sure = prediction.confidence, prediction.sure
     email.decided_by = prediction.decided_by

@@ -13,6 +13,7 @@ from redis import Redis
 
 from mailclassifier.models import Category, Email, Learner, ModelVersion, RetagJob, TrainingRun
 from mailclassifier.models.imap import ImapAccount
+from mailclassifier.services import releases
 
 from ...servers import is_listening, wait_for
 from ..processes import PATIENCE
@@ -162,6 +163,7 @@ def corrupt_model(scene, random):
         (sample := scene.site.folder / "sample.eml").write_bytes(short_message(0))
         command = "mail_classify", sample, "--mailbox", slug
         wait_for(lambda: scene.site.start_command(*command).popen.wait() == 0, PATIENCE)
+        ask(releases.replace_unreadable)  # As beat does every hour.
         notes = TrainingRun.objects.filter(summary__startswith=f"{latest} cannot be read")
         assert ask(Learner.objects.filter(released=earlier).exists)
         assert ask(notes.exists)
