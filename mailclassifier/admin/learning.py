@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
@@ -82,7 +81,6 @@ class TrainingRunAdmin(RecordAdmin):
 
     @admin.display(description=_("status"), ordering="status")
     def result(self, run: TrainingRun) -> str:
-        lease = run.learner.leased_until
-        if run.status == Status.RUNNING and not (lease and lease >= timezone.now()):
+        if run.status == Status.RUNNING and not run.learner.is_leased:
             run.status = Status.FAILED
         return outcome(run)

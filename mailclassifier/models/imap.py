@@ -1,6 +1,7 @@
 """IMAP accounts and what is known of them. `sources.imap` does the talking and holds the key."""
 
 import ipaddress
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -11,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from .category import Category
 from .email import Email
+from .job import Job
 from .mailbox import Mailbox
 
 INBOX = "INBOX"
@@ -33,7 +35,11 @@ def _is_private_channel(url: str) -> bool:
     )
 
 
-class ImapAccount(models.Model):
+class ImapAccount(Job):
+    # Longer than any one step of a sync takes.
+    LEASE = timedelta(minutes=10)
+    LONGEST_RETRY = timedelta(hours=1)
+
     class Security(models.TextChoices):
         TLS = "tls", _("TLS (usually port 993)")
         STARTTLS = "starttls", _("STARTTLS (usually port 143)")
@@ -107,9 +113,7 @@ class ImapAccount(models.Model):
     )
 
     due_at = models.DateTimeField(_("next poll"), default=timezone.now, editable=False)
-    leased_until = models.DateTimeField(null=True, editable=False)
     synced_at = models.DateTimeField(_("last synced"), null=True, editable=False)
-    failures = models.PositiveIntegerField(_("failures in a row"), default=0, editable=False)
     report = models.TextField(_("latest report"), blank=True, editable=False)
     problem = models.TextField(_("problem"), blank=True, editable=False)
 

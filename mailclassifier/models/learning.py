@@ -1,14 +1,20 @@
+from datetime import timedelta
+
 from django.db import models
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from ..engine.learning.algorithms import ALGORITHM_NAMES
+from .job import Job
 from .mailbox import Mailbox
 
 
-class Learner(models.Model):
+class Learner(Job):
     """The model in force for one mailbox, or for the site, and the training that it waits for."""
+
+    LEASE = timedelta(seconds=30)
+    LONGEST_RETRY = timedelta(hours=6)
 
     mailbox = models.OneToOneField(
         Mailbox, models.CASCADE, verbose_name=_("mailbox"), null=True, related_name="learner"
@@ -29,12 +35,10 @@ class Learner(models.Model):
         help_text=_("Leave empty to let the algorithms compete."),
     )
     waiting = models.PositiveIntegerField(_("changes waiting"), default=0)
-    due_at = models.DateTimeField(_("next run"), null=True, db_index=True)
-    leased_until = models.DateTimeField(null=True, editable=False)
-    lease_key = models.UUIDField(null=True, editable=False)
+    due_at = models.DateTimeField(_("next run"), null=True, db_index=True)  # type: ignore[assignment]
     # The features and the starter of its last run, as `dependencies()` names them.
     trained_with = models.CharField(max_length=100, blank=True, editable=False)
-    failures = models.PositiveSmallIntegerField(_("failed runs in a row"), default=0)
+    failures = models.PositiveIntegerField(_("failed runs in a row"), default=0)
     # The first and the latest deletion of labelled mail that kept versions may still hold words of.
     first_deletion_at = models.DateTimeField(null=True, editable=False, db_index=True)
     last_deletion_at = models.DateTimeField(null=True, editable=False)
@@ -105,13 +109,16 @@ class TrainingRun(models.Model):
         return f"Run {self.pk}"
 
 
-class RetagJob(models.Model):
-    """Mail waiting to be tagged again: a range of primary keys, in one mailbox or in all."""
+class RetagJob(Job):
+    """Stored mail waiting for some work: a range of primary keys, in one mailbox or in all."""
 
+    class Kind(models.TextChoices):
+        RETAG = "retag"
+
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.RETAG)
     mailbox = models.ForeignKey(Mailbox, models.CASCADE, null=True, related_name="+")
     after = models.BigIntegerField(default=0)
     until = models.BigIntegerField(null=True)
-    queued_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         default_permissions = ()

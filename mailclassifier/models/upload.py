@@ -2,10 +2,11 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from .job import Job
 from .mailbox import Mailbox
 
 
-class Upload(models.Model):
+class Upload(Job):
     """Files that a member sent from the inbox, and how far their import has come."""
 
     class Status(models.TextChoices):
@@ -22,9 +23,6 @@ class Upload(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
-    # When it was last queued or made progress. After a long silence it is queued again.
-    touched_at = models.DateTimeField(default=timezone.now)
-    attempts = models.PositiveSmallIntegerField(default=0)
     bytes_read = models.PositiveBigIntegerField(default=0)
 
     added = models.PositiveIntegerField(default=0)

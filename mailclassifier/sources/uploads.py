@@ -1,11 +1,13 @@
 """Importing the files of a stored upload, in steps that another process can carry on from."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from ..engine.parsing.limits import MessageRefused
 from ..engine.parsing.message import one_line
 from ..models.upload import Upload
+from ..services.jobs.leases import Lease, LeaseLost
 from ..services.mail import uploads
 from ..services.mail.reading import batches
 from .exports import ExportedLabel
@@ -17,21 +19,24 @@ _MOST_PROBLEMS = 20
 
 def run(upload_id: int) -> None:
     """Import an upload, unless another process is doing so or has done."""
-    upload = uploads.claim(upload_id)
-    if upload is None:
-        return
-    if upload.attempts > uploads.MOST_ATTEMPTS:
+    if claimed := uploads.claim(upload_id):
+        with suppress(LeaseLost):
+            _finish(*claimed)
+
+
+def _finish(upload: Upload, lease: Lease) -> None:
+    # The count includes this try.
+    if upload.failures > uploads.MOST_ATTEMPTS:
         upload.status = Upload.Status.FAILED
     else:
         waiting: dict[str, ExportedLabel] = {}
         for batch in batches(islice(_messages_in(upload, waiting), upload.handled, None), _size_of):
             _import(upload, batch, waiting)
-            if not uploads.record(upload):
-                return
+            uploads.record(upload, lease)
         if waiting:
             restore_late_labels(_found_in(upload), upload.mailbox, Tally(waiting=waiting))
         upload.status = Upload.Status.DONE
-    uploads.record(upload)
+    uploads.record(upload, lease)
 
 
 def _messages_in(upload: Upload, waiting: dict[str, ExportedLabel]) -> Iterator[Found]:

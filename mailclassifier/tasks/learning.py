@@ -1,36 +1,31 @@
 """Training and re-tagging."""
 
-from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
 from celery.signals import beat_init
-from django.utils import timezone
 
 from ..models import RetagJob
 from ..models.heartbeat import Heartbeat
 from ..services import releases
-from ..services.jobs import backfills, queue
+from ..services.jobs import backfills, leases, queue
 from ..services.learning import schedule, status, training
 from . import beat
 
 TICK_SECONDS = 30
-_RESEND_AFTER = timedelta(minutes=2)
 _MOST_A_TICK = 500
 
 
 @shared_task(ignore_result=True)
 def tick() -> None:
     """Queue whatever is due, including work whose task was lost."""
-    stale = RetagJob.objects.filter(queued_at__lt=timezone.now() - _RESEND_AFTER)
+    stale = RetagJob.objects.filter(leases.is_due())
     if not training.due().values("pk").union(stale.values("pk"), all=True).exists():
         return
     for learner_id in training.due().order_by("due_at").values_list("pk", flat=True)[:_MOST_A_TICK]:
         schedule.send_training(learner_id)
-    if job_ids := list(stale.order_by("pk").values_list("pk", flat=True)[:_MOST_A_TICK]):
-        RetagJob.objects.filter(pk__in=job_ids).update(queued_at=timezone.now())
-        for job_id in job_ids:
-            queue.send("learning.retag", job_id)
+    for job_id in leases.overdue(stale):
+        queue.send("learning.retag", job_id)
 
 
 @shared_task(ignore_result=True)
@@ -42,7 +37,7 @@ def train(learner_id: int) -> None:
 @shared_task(ignore_result=True)
 def retag(job_id: int) -> None:
     status.heard_from(Heartbeat.Part.WORKER)
-    backfills.run_job(job_id)
+    backfills.run_if_free(job_id)
 
 
 @shared_task(ignore_result=True)

@@ -4,13 +4,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.utils import timezone
+from django.db.models import F
 
 from mailclassifier import api
 from mailclassifier.inbox import uploading
 from mailclassifier.models import Email, Label
 from mailclassifier.models.upload import Upload, UploadChunk
 from mailclassifier.services.jobs import queue
+from mailclassifier.services.jobs.leases import LeaseLost
 from mailclassifier.services.mail import reading, uploads
 from mailclassifier.sources import exports
 from mailclassifier.sources import uploads as source
@@ -37,7 +38,8 @@ def store(mailbox, count):
 
 
 def fall_silent():
-    Upload.objects.update(touched_at=timezone.now() - timedelta(hours=1))
+    earlier = timedelta(minutes=2, seconds=1)
+    Upload.objects.update(due_at=F("due_at") - earlier, leased_until=F("leased_until") - earlier)
 
 
 def test_every_file_is_accounted_for(client, monkeypatch):
@@ -121,16 +123,19 @@ def test_an_import_that_died_carries_on_where_it_was(
 
 def test_an_import_that_keeps_dying_is_given_up(client, mailbox):
     upload = store(mailbox, 1)
-    Upload.objects.update(attempts=uploads.MOST_ATTEMPTS)
+    Upload.objects.update(failures=uploads.MOST_ATTEMPTS)
     source.run(upload.pk)
     assert "interrupted too often" in texts(client.get(url("upload", "robin")), ".mc-error")[0]
     assert not UploadChunk.objects.exists()
 
 
 def test_a_process_that_was_taken_for_dead_records_nothing(mailbox):
-    slow = uploads.claim(store(mailbox, 1).pk)
+    upload = store(mailbox, 1)
+    slow = uploads.claim(upload.pk)
+    assert uploads.claim(upload.pk) is None
     fall_silent()
     [upload_id] = uploads.revive(Upload.objects.all())
     source.run(upload_id)
-    assert not uploads.record(slow)
+    with pytest.raises(LeaseLost):
+        uploads.record(*slow)
     assert Upload.objects.get().status == "done"

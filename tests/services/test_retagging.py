@@ -70,7 +70,7 @@ def test_many_changes_wait_as_one_job_which_is_sent_again_if_lost(rule, sent):
     sent.clear()
     tasks.tick()
     assert not sent
-    RetagJob.objects.update(queued_at=F("queued_at") - timedelta(minutes=3))
+    RetagJob.objects.update(due_at=F("due_at") - timedelta(minutes=3))
     tasks.tick()
     tasks.tick()
     assert sent == [("learning.retag", RetagJob.objects.get().pk)]
@@ -82,6 +82,26 @@ def stale(mailbox, request):
     email = api.ingest(receipt(), mailbox)
     request.getfixturevalue("rule")
     return email
+
+
+def test_a_job_that_is_delivered_twice_is_left_to_the_first_worker(stale, meanwhile):
+    job, seen = RetagJob.objects.get(), []
+    meanwhile(lambda: (tasks.retag(job.pk), seen.append(Email.objects.get().decided_by)))
+    tasks.retag(job.pk)
+    assert (seen, Email.objects.get().decided_by) == (["model"], "rule")
+
+
+def test_a_job_that_fails_is_sent_again_later(stale, meanwhile, sent):
+    job = RetagJob.objects.get()
+    meanwhile(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        tasks.retag(job.pk)
+    sent.clear()
+    tasks.tick()
+    assert not sent
+    RetagJob.objects.update(due_at=F("due_at") - timedelta(minutes=1))
+    tasks.tick()
+    assert sent == [("learning.retag", job.pk)]
 
 
 def test_a_slow_job_does_not_overwrite_a_label(stale, meanwhile):

@@ -11,7 +11,6 @@ from mailclassifier import api
 from mailclassifier.engine.learning import training as engine
 from mailclassifier.models import Email, Learner, Mailbox, RetagJob, TrainingRun
 from mailclassifier.services import releases
-from mailclassifier.services.jobs import leases
 from mailclassifier.services.learning import schedule, status, training
 from mailclassifier.tasks import learning as tasks
 
@@ -96,7 +95,7 @@ def test_a_run_that_is_asked_for_during_another_follows_it(desk, meanwhile, sent
 
 
 def test_a_long_step_keeps_its_lease(transactional_db, desk, meanwhile, monkeypatch):
-    monkeypatch.setattr(leases, "LENGTH", timedelta(seconds=2))
+    monkeypatch.setattr(Learner, "LEASE", timedelta(seconds=2))
     held = []
     meanwhile(lambda: (time.sleep(3), held.extend(training.under_way())))
     assert api.train(desk).status == "released"

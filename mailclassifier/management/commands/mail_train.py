@@ -5,16 +5,16 @@ from django.core.management.base import BaseCommand, CommandError
 
 from ... import api
 from ...conf import ALGORITHMS
-from ...models import TrainingRun
+from ...models import Learner, TrainingRun
 from ...services import releases
-from ...services.jobs import backfills, leases
+from ...services.jobs import backfills
 from ...services.learning import training
 from ...services.mail import retention
 from ..base import find_mailbox, printable
 
 _BUSY = (
     "Another run is training this model. If it has died, the model is free again within"
-    f" {leases.LENGTH.seconds} seconds."
+    f" {Learner.LEASE.seconds} seconds."
 )
 
 

@@ -1,4 +1,10 @@
-"""Going through stored mail in ranges, which workers share."""
+"""Going through stored mail in ranges, which workers share.
+
+A kind of work is a member of `RetagJob.Kind` and a function in `_WORK`, which must be safe to
+repeat. Creating a job starts it, in a migration too: the next tick finds it when it is due.
+"""
+
+from collections.abc import Callable
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -6,12 +12,24 @@ from django.db.models import QuerySet
 from ...models import Email, Mailbox, RetagJob
 from ..tagging.retagging import retag
 from . import queue
+from .leases import Lease
 
 CHUNK_MESSAGES = 1_000
+_WORK: dict[str, Callable[[QuerySet[Email]], None]] = {RetagJob.Kind.RETAG: retag}
+
+
+def run_if_free(job_id: int) -> None:
+    """For workers, which may be sent a job twice. Whoever waits for the result takes no lease."""
+    if lease := Lease.take(RetagJob.objects.all(), job_id):
+        lease.count_attempt()
+        try:
+            run_job(job_id)
+        finally:
+            lease.release()
 
 
 def run_job(job_id: int) -> None:
-    """Re-tag a job's first chunk, having handed the rest of it to other workers."""
+    """Do a job's first chunk, having handed the rest of it to other workers."""
     job = RetagJob.objects.filter(pk=job_id).first()
     if job is None:
         return
@@ -31,7 +49,7 @@ def run_all(mailboxes: QuerySet[Mailbox] | None = None) -> None:
 
 
 def _finish(job: RetagJob) -> None:
-    retag(_emails_of(job))
+    _WORK[job.kind](_emails_of(job))
     RetagJob.objects.filter(pk=job.pk).delete()
 
 
@@ -55,6 +73,6 @@ def _split(job: RetagJob) -> list[RetagJob]:
         if not RetagJob.objects.filter(pk=job.pk, until=None).update(until=job.until):
             return []
         return RetagJob.objects.bulk_create(
-            RetagJob(mailbox_id=job.mailbox_id, after=after, until=until)
+            RetagJob(kind=job.kind, mailbox_id=job.mailbox_id, after=after, until=until)
             for after, until in zip(ends, [*ends[1:], None], strict=True)
         )

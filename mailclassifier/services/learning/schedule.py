@@ -68,5 +68,5 @@ def note_deletion(learners: QuerySet[Learner]) -> None:
 def retag(mailbox_id: int | None) -> None:
     """Tag one mailbox's unlabelled mail again, or that of all of them."""
     # The new job covers what these had left, so many changes in a row cost one pass.
-    RetagJob.objects.filter(mailbox=mailbox_id).delete()
+    RetagJob.objects.filter(kind=RetagJob.Kind.RETAG, mailbox=mailbox_id).delete()
     queue.send("learning.retag", RetagJob.objects.create(mailbox_id=mailbox_id).pk)

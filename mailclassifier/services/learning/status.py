@@ -98,7 +98,7 @@ def learner_for(mailbox: Mailbox | None) -> Learner:
 
 def learner_status(learner: Learner, workers: WorkerStatus | None = None) -> LearnerStatus:
     now, workers = timezone.now(), workers or worker_status()
-    is_training = bool(learner.leased_until and learner.leased_until >= now)
+    is_training = learner.is_leased
     is_queued = not is_training and bool(learner.due_at and learner.due_at <= now)
     runs = TrainingRun.objects.filter(learner__pk=learner.pk).order_by(
         F("finished_at").desc(nulls_first=True), "-pk"
@@ -124,7 +124,8 @@ def learner_status(learner: Learner, workers: WorkerStatus | None = None) -> Lea
 
 
 def retag_jobs_of(learner: Learner) -> QuerySet[RetagJob]:
-    return RetagJob.objects.filter(Q(mailbox=None) | Q(mailbox__in=schedule.mailboxes_of(learner)))
+    covers_it = Q(mailbox=None) | Q(mailbox__in=schedule.mailboxes_of(learner))
+    return RetagJob.objects.filter(covers_it, kind=RetagJob.Kind.RETAG)
 
 
 def _summary(learner: Learner, is_training: bool, is_queued: bool, is_blocked: bool) -> str:

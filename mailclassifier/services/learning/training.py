@@ -2,7 +2,6 @@
 
 import logging
 import traceback
-from datetime import timedelta
 
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
@@ -21,9 +20,6 @@ from . import schedule
 
 logger = logging.getLogger(__name__)
 
-_FIRST_RETRY = timedelta(minutes=1)
-_LONGEST_RETRY = timedelta(hours=6)
-_MOST_FAILURES_COUNTED = 1_000
 _OVERTAKEN = "Not released: another model was put in force while this one was being trained."
 _OVERRAN = "It died or ran past the time limit. It will be tried again."
 Status = TrainingRun.Status
@@ -31,7 +27,7 @@ Status = TrainingRun.Status
 
 def due() -> QuerySet[Learner]:
     """Learners whose time to be trained has come."""
-    return Learner.objects.filter(leases.is_free(), Q(due_at__lte=timezone.now()) | _is_outdated())
+    return Learner.objects.filter(leases.is_due() | leases.is_free() & _is_outdated())
 
 
 def waiting() -> QuerySet[Learner]:
@@ -74,13 +70,11 @@ def _begin(candidates: QuerySet[Learner], learner_id: int) -> tuple[TrainingRun,
     lease = Lease.take(candidates, learner_id, conf.settings().TRAINING_TIME_LIMIT)
     if lease is None:
         return None
-    now, learner = timezone.now(), Learner.objects.get(pk=learner_id)
+    lease.count_attempt()
+    learner = Learner.objects.get(pk=learner_id)
     learner.runs.filter(status=Status.RUNNING).update(
-        status=Status.FAILED, summary=_OVERRAN, finished_at=now
+        status=Status.FAILED, summary=_OVERRAN, finished_at=timezone.now()
     )
-    learner.due_at = now + _back_off(learner.failures)
-    learner.failures = min(learner.failures + 1, _MOST_FAILURES_COUNTED)
-    learner.save(update_fields=["due_at", "failures"])
     return learner.runs.create(summary="Reading the mail"), lease
 
 
@@ -115,7 +109,7 @@ def _record_failure(run: TrainingRun, lease: Lease, summary: str) -> None:
         # The cause may be that the database restarted.
         connection.close_if_unusable_or_obsolete()
     _end(run, Status.FAILED, summary)
-    lease.release(due_at=timezone.now() + _back_off(run.learner.failures - 1))
+    lease.release(due_at=Learner.retry_time(run.learner.failures - 1))
 
 
 @transaction.atomic
@@ -193,8 +187,3 @@ def _end(
     TrainingRun.objects.filter(pk=run.pk).update(
         status=status, summary=summary, version=version, finished_at=run.finished_at
     )
-
-
-def _back_off(failures: int) -> timedelta:
-    wait: timedelta = _FIRST_RETRY * 2 ** min(failures, 10)
-    return min(wait, _LONGEST_RETRY)

@@ -7,7 +7,7 @@ from typing import IO
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,11 +15,13 @@ from ... import conf
 from ...engine.parsing.message import one_line
 from ...models import Mailbox
 from ...models.upload import Upload, UploadChunk
+from ..jobs import leases
+from ..jobs.leases import Lease
 
 CHUNK_BYTES = 2 << 20
 MOST_ATTEMPTS = 3
-_SILENCE = timedelta(minutes=2)
 _KEPT_FOR = timedelta(days=7)
+_PENDING = (Upload.Status.WAITING, Upload.Status.RUNNING)
 
 
 class UploadRefused(ValueError):
@@ -53,18 +55,20 @@ def store(
             for _start in range(0, file.size or 1, CHUNK_BYTES):
                 content = file.read(CHUNK_BYTES)
                 upload.chunks.create(file_number=number, file_name=names[number], content=content)
-        old = mailbox.uploads.filter(touched_at__lt=timezone.now() - _KEPT_FOR)
-        old.filter(status__in=[Upload.Status.DONE, Upload.Status.FAILED]).delete()
+        old = mailbox.uploads.filter(created_at__lt=timezone.now() - _KEPT_FOR)
+        old.exclude(status__in=_PENDING).delete()
     return upload
 
 
-def claim(upload_id: int) -> Upload | None:
-    """The upload, if it is waiting and nobody else was quicker."""
-    row = Upload.objects.filter(pk=upload_id)
-    won = row.filter(status=Upload.Status.WAITING).update(
-        status=Upload.Status.RUNNING, touched_at=timezone.now(), attempts=F("attempts") + 1
-    )
-    return row.select_related("mailbox").first() if won else None
+@transaction.atomic
+def claim(upload_id: int) -> tuple[Upload, Lease] | None:
+    """None if the upload is finished, or another process has it."""
+    lease = Lease.take(Upload.objects.filter(status__in=_PENDING), upload_id)
+    if lease is None:
+        return None
+    lease.count_attempt()
+    lease.row.update(status=Upload.Status.RUNNING)
+    return lease.row.select_related("mailbox").get(), lease
 
 
 def files_of(upload: Upload) -> Iterator[tuple[str, IO[bytes]]]:
@@ -79,24 +83,19 @@ def files_of(upload: Upload) -> Iterator[tuple[str, IO[bytes]]]:
             yield chunk.file_name, file
 
 
-def record(upload: Upload) -> bool:
-    """Save the progress. False if the upload is gone, or has been handed to another process."""
+@transaction.atomic
+def record(upload: Upload, lease: Lease) -> None:
+    """Save the progress. Raises `LeaseLost` if the upload is gone, or another process has it."""
     fields = ("status", "bytes_read", "added", "duplicates", "refused", "skipped", "problems")
-    with transaction.atomic():
-        is_ours = Upload.objects.filter(pk=upload.pk, attempts=upload.attempts).update(
-            touched_at=timezone.now(), **{name: getattr(upload, name) for name in fields}
-        )
-        if is_ours and not upload.is_pending:
-            upload.chunks.all().delete()
-    return bool(is_ours)
+    lease.renew(**{name: getattr(upload, name) for name in fields})
+    if not upload.is_pending:
+        upload.chunks.all().delete()
+        lease.release()
 
 
 def revive(uploads: QuerySet[Upload]) -> list[int]:
     """Mark as waiting those whose task was lost or whose process died, and give their ids."""
-    silent = uploads.filter(
-        status__in=[Upload.Status.WAITING, Upload.Status.RUNNING],
-        touched_at__lt=timezone.now() - _SILENCE,
-    )
-    if ids := list(silent.values_list("pk", flat=True)):
-        silent.filter(pk__in=ids).update(status=Upload.Status.WAITING, touched_at=timezone.now())
+    pending = uploads.filter(status__in=_PENDING)
+    ids = leases.overdue(pending)
+    pending.filter(leases.is_free(), pk__in=ids).update(status=Upload.Status.WAITING)
     return ids

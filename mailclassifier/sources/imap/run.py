@@ -5,18 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
-
-from django.db.models import Q
-from django.utils import timezone
 
 from ...models.imap import ImapAccount, ImapFolder
+from ...services.jobs.leases import Lease, LeaseLost
 from .errors import Busy, Declined
 from .server import Opened
 
-# Longer than any one step takes. After a crash, the account waits this long.
-_LEASE = timedelta(minutes=10)
 _RENEW_AFTER_SECONDS = 30
+_BUSY = "Another process is syncing this account."
 
 
 class Paused(Exception):
@@ -55,23 +51,28 @@ class Run:
         self.account = account
         self.report = Report()
         self._should_stop = should_stop
-        self._row = ImapAccount.objects.filter(pk=account.pk)
 
     @contextmanager
     def leased(self) -> Iterator[None]:
         """Keep other processes off the account. Two at once would misread each other's writes."""
-        self._lease(Q(leased_until=None) | Q(leased_until__lt=timezone.now()))
+        lease = Lease.take(ImapAccount.objects.all(), self.account.pk)
+        if lease is None:
+            raise Busy(_BUSY)
+        self._lease, self._renewed_at = lease, time.monotonic()
         try:
             yield
+        except LeaseLost:
+            raise Busy(_BUSY) from None
         finally:
-            self._row.filter(leased_until=self._leased_until).update(leased_until=None)
+            lease.release()
 
     def step(self) -> None:
         """Call between steps, where it is safe to stop."""
         if self._should_stop():
             raise Paused
-        if time.monotonic() > self._renew_at:
-            self._lease(Q(leased_until=self._leased_until))
+        if time.monotonic() > self._renewed_at + _RENEW_AFTER_SECONDS:
+            self._lease.renew()
+            self._renewed_at = time.monotonic()
 
     @contextmanager
     def on_its_own(self) -> Iterator[None]:
@@ -91,9 +92,3 @@ class Run:
     def check_numbering(self, folder: ImapFolder, opened: Opened) -> None:
         if folder.numbering != self.numbering(opened):
             raise Declined(f"{folder} was renumbered during the sync. The next one reads it again.")
-
-    def _lease(self, is_free: Q) -> None:
-        until = timezone.now() + _LEASE
-        if not self._row.filter(is_free).update(leased_until=until):
-            raise Busy("Another process is syncing this account.")
-        self._leased_until, self._renew_at = until, time.monotonic() + _RENEW_AFTER_SECONDS

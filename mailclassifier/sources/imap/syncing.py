@@ -7,10 +7,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from ...models.imap import INBOX, ImapAccount
+from ...services.jobs import leases
 from . import corrections, fetching, listing, surveying, writing
 from .connecting import connect
 from .errors import Busy, ImapError
@@ -21,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 # Well inside the time after which a broker gives a task to a second worker.
 _POLL_SECONDS = 240
-_LONGEST_WAIT = timedelta(hours=1)
 
 
 def sync(
@@ -55,9 +55,7 @@ def sync_over(
 
 
 def due() -> QuerySet[ImapAccount]:
-    now = timezone.now()
-    is_free = Q(leased_until=None) | Q(leased_until__lt=now)
-    return ImapAccount.objects.filter(is_free, enabled=True, due_at__lte=now)
+    return ImapAccount.objects.filter(leases.is_due(), enabled=True)
 
 
 def poll(account_id: int) -> bool:
@@ -94,10 +92,8 @@ def failures_noted(account: ImapAccount) -> Iterator[None]:
 
 def _note_failure(account: ImapAccount, error: Exception) -> None:
     logger.warning("IMAP account %s: %s", account.pk, error)
-    wait = timedelta(minutes=2 ** min(account.failures, 6))
-    if isinstance(error, ImapError):
-        wait = max(wait, error.wait)
-    due_at = timezone.now() + min(wait, _LONGEST_WAIT)
+    wait = error.wait if isinstance(error, ImapError) else timedelta()
+    due_at = account.retry_time(account.failures, at_least=wait)
     _update(account, problem=str(error), failures=account.failures + 1, due_at=due_at)
 
 

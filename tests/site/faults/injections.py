@@ -13,6 +13,7 @@ from redis import Redis
 
 from mailclassifier.models import Category, Email, Learner, ModelVersion, RetagJob, TrainingRun
 from mailclassifier.models.imap import ImapAccount
+from mailclassifier.models.job import resend_time
 from mailclassifier.services import releases
 
 from ...servers import is_listening, wait_for
@@ -192,8 +193,9 @@ def pass_time():
     now = timezone.now()
     waiting = Learner.objects.filter(due_at__gt=now).exclude(leased_until__gt=now)
     ask(lambda: waiting.exists() and waiting.update(due_at=now))
-    old = RetagJob.objects.filter(queued_at__lt=now - timedelta(seconds=5))
-    ask(lambda: old.exists() and old.update(queued_at=now - timedelta(hours=1)))
+    sent_lately = resend_time() - timedelta(seconds=5)
+    old = RetagJob.objects.filter(due_at__lt=sent_lately).exclude(leased_until__gt=sent_lately)
+    ask(lambda: old.exists() and old.update(due_at=now, leased_until=None))
 
 
 # Each with its target and its weight. Faults with one target take turns, and the others overlap.
