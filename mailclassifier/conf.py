@@ -28,6 +28,7 @@ class Settings:
     RETRAIN_INTERVAL: float = 300.0
     TRAINING_TIME_LIMIT: float = 1800.0
     TRAINING_QUEUE: str = ""
+    BEAT_ENTRIES: bool = True
     KEEP_VERSIONS: int = 5
     MODEL_CACHE_MB: int = 64
     RETENTION_DAYS: float = 0.0

@@ -4,6 +4,9 @@ from typing import Any
 
 from celery.signals import beat_init
 
+from .. import conf
+from ..services.jobs import queue
+
 _entries: dict[str, dict[str, Any]] = {}
 
 
@@ -13,4 +16,7 @@ def every(seconds: int, task: Any) -> None:
 
 @beat_init.connect
 def _add_entries(sender: Any, **kwargs: Any) -> None:
-    sender.scheduler.update_from_dict(_entries)
+    if conf.settings().BEAT_ENTRIES:
+        sender.scheduler.update_from_dict(_entries)
+        # Beat waits a whole period before it first sends a task.
+        queue.send("learning.pulse")

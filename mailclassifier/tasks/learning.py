@@ -1,9 +1,6 @@
 """Training and re-tagging."""
 
-from typing import Any
-
 from celery import shared_task
-from celery.signals import beat_init
 
 from ..models import RetagJob
 from ..models.heartbeat import Heartbeat
@@ -49,12 +46,6 @@ def check_models() -> None:
 def pulse() -> None:
     """Only beat sends this, so running it shows that both beat and a worker are alive."""
     status.heard_from(Heartbeat.Part.WORKER, Heartbeat.Part.BEAT)
-
-
-@beat_init.connect
-def _first_pulse(**kwargs: Any) -> None:
-    # Beat waits a whole period before it first sends a task.
-    queue.send("learning.pulse")
 
 
 beat.every(TICK_SECONDS, tick)
