@@ -11,7 +11,8 @@ from .headers import CONTROLS
 from .html import Layout, lines_of, scan
 from .html_cost import affordable, within_tag_limit, without_crowded_tags
 from .limits import MAX_BODY_BYTES, MAX_HEADER_CHARS
-from .mime import MimeTree, Part, headers_of
+from .mime import MimeTree, headers_of
+from .mime_parser import Part
 
 # A text part, or a heading that is put between them.
 Text = Part | str

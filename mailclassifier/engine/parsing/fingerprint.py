@@ -9,11 +9,10 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from fast_mail_parser import walk
-
 from .headers import addresses_in, date_in, first_dated, identifier
 from .limits import MAX_HEADER_CHARS
 from .mime import MimeTree
+from .mime_parser import walk
 
 _MBOX_QUOTING = re.compile(rb"\n>+From ")
 # Each replacement holds about a hundred bytes until the last is made.

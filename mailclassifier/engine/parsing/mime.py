@@ -10,14 +10,12 @@ from email.parser import BytesHeaderParser
 from email.utils import collapse_rfc2231_value
 from itertools import islice
 
-from fast_mail_parser import DecodeError, ParseError, PyLazyMimePart, parse_email_tree, walk
 from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, to_unicode
 
 from . import limits
 from .limits import TOO_DEEP, TOO_MANY, MessageRefused
 from .mime_cost import BLANK_LINE, check_cost
-
-Part = PyLazyMimePart
+from .mime_parser import DecodeError, ParseError, Part, read_tree, walk
 
 _MAIL_HEADERS = frozenset(
     {"from", "to", "cc", "subject", "date", "message-id", "received", "return-path", "delivered-to"}
@@ -75,7 +73,7 @@ class MimeTree:
 
     def _read_root(self) -> Part:
         try:
-            root = parse_email_tree(self.source, mode="lazy")
+            root = read_tree(self.source)
             if root.children or not root.content_type.startswith("multipart/"):
                 return root
         except ParseError as error:
@@ -84,7 +82,7 @@ class MimeTree:
         self.damage = "Its MIME structure is broken, so it was read as plain text."
         self.source = b"Content-Type: text/plain\n" + self.source
         try:
-            return parse_email_tree(self.source, mode="lazy")
+            return read_tree(self.source)
         except ParseError as error:
             raise MessageRefused("not mail: its headers cannot be read") from error
 
@@ -94,7 +92,7 @@ class MimeTree:
             return None
         try:
             _check_before_parsing(entity)
-            root = parse_email_tree(entity, mode="lazy")
+            root = read_tree(entity)
             _check_shape(root)
         except (MessageRefused, ParseError):
             return None
@@ -129,7 +127,7 @@ class MimeTree:
                 self._undecoded = {}
                 for source, root in self._sources:
                     relabelled = _BASE64_LABEL.sub(rb"\1binary", b"X:\n" + source, _MOST_LABELS)
-                    twins = walk(parse_email_tree(relabelled, mode="lazy"))
+                    twins = walk(read_tree(relabelled))
                     self._undecoded.update(zip(map(id, walk(root)), twins, strict=False))
             return self._undecoded[id(part)].content or b""
         except (ParseError, KeyError):

@@ -9,12 +9,10 @@ import re
 from collections import Counter
 from contextlib import suppress
 from email import message_from_string
-from functools import partial
-
-from fast_mail_parser import ParseError, parse_email_tree
 
 from . import limits
 from .limits import MessageRefused
+from .mime_parser import ParseError, read_tree
 
 BLANK_LINE = re.compile(rb"\n\r?\n")
 
@@ -22,7 +20,6 @@ BLANK_LINE = re.compile(rb"\n\r?\n")
 _HARMLESS_BYTES = 200 * 1024
 _LABEL = re.compile(rb"(?i)\ncontent-t(?:ype|ransfer-encoding)[ \t]*:.*(?:\n[ \t].*)*+")
 _BOUNDARY = re.compile(r"(?i);\s*boundary(\*[\d*]*)?\s*=([^;]*)")
-_read = partial(parse_email_tree, mode="lazy")
 
 
 def check_cost(source: bytes) -> None:
@@ -46,10 +43,12 @@ def _measure(
     labels = b"".join(_LABEL.findall(head)) + default + b"\n\n"
     # What the parser cannot read here, it gives up on later too.
     with suppress(ParseError):
-        part = _read(b"X:" + labels)
+        part = read_tree(b"X:" + labels)
         if part.is_message:
             spent[limits.TOO_MANY_COPIES] += end - body
-            inner = b"\n" + (_read(b"Content-Type: a/b" + labels + source[body:end]).content or b"")
+            inner = b"\n" + (
+                read_tree(b"Content-Type: a/b" + labels + source[body:end]).content or b""
+            )
             _measure(spent, inner, 0, len(inner), depth + 1, b"")
         elif part.content_type.startswith("multipart/"):
             kind = next(v[0] for name, v in part.headers.items() if name.lower() == "content-type")
@@ -75,6 +74,6 @@ def _delimiter(content_type: str, head: bytes) -> bytes:
     elif len(boundary) > 1 and boundary[0] == boundary[-1] == '"':
         boundary = boundary[1:-1]
     line = b"--" + boundary.encode(errors="replace")
-    if not _read(head + line + b"\n").children or _read(head + line[:-1] + b"\n").children:
+    if not read_tree(head + line + b"\n").children or read_tree(head + line[:-1] + b"\n").children:
         raise MessageRefused("its MIME boundary can be read in more than one way")
     return b"\n" + line

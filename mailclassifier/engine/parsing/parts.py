@@ -8,7 +8,8 @@ from . import wrappers
 from .body import Body, Text, is_html, read_body
 from .headers import one_line
 from .limits import MAX_WRAPPERS
-from .mime import MimeTree, Part, headers_of
+from .mime import MimeTree, headers_of
+from .mime_parser import Part
 
 _CONTENT_REFERENCE = re.compile(r"""cid:([^\s"'<>)]+)""")
 _TEXT = ("text/plain", "text/html")
