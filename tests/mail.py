@@ -6,6 +6,8 @@ from pathlib import Path
 from mailclassifier.testing import make_message
 
 AWKWARD = Path(__file__).parent / "awkward_mail"
+# Imports store mail in batches, and this many messages need two.
+MORE_THAN_A_BATCH = 205
 DEMO = Path(__file__).parent.parent / "project" / "demo"
 _numbers = itertools.count(1)
 

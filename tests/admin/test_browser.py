@@ -6,6 +6,7 @@ from django.conf import settings as django_settings
 from playwright.sync_api import expect
 
 from mailclassifier import api
+from mailclassifier.engine.learning import training as engine
 from mailclassifier.models import Learner
 from mailclassifier.services.jobs import backfills
 from mailclassifier.services.learning import training
@@ -41,16 +42,22 @@ def visit(page, live_server, admin_client, settings):
     assert problems == []
 
 
-def test_retraining_shows_its_progress(page, visit, learner, broker):
+def test_retraining_shows_its_progress(page, visit, learner, broker, monkeypatch):
     learning.pulse()
     visit(url("overview_of", learner.mailbox_id))
     page.get_by_role("button", name="Retrain now").click()
     progress = page.get_by_role("status")
     expect(progress).to_contain_text("Training is queued")
     # The test is the worker, so that it can hold the run at its first step.
-    run, lease = training._begin(training.due(), learner.pk)
-    expect(progress).to_contain_text(run.summary, timeout=PATIENCE_MS)
-    training._complete(run, lease, "linear_svm")
+    train = engine.train
+
+    def train_once_it_shows(dataset, answers, algorithm, report_step):
+        expect(progress).to_contain_text(learner.runs.latest("pk").summary, timeout=PATIENCE_MS)
+        return train(dataset, answers, "linear_svm", report_step)
+
+    monkeypatch.setattr(engine, "train", train_once_it_shows)
+    run = training.train_if_due(learner.pk)
+    assert run.status == "released"
     backfills.run_all()
     expect(progress).to_contain_text("up to date", timeout=PATIENCE_MS)
     expect(page.get_by_role("link", name=str(run.version)).first).to_be_visible()

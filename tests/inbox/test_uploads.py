@@ -12,7 +12,7 @@ from mailclassifier.models import Email, Label
 from mailclassifier.models.upload import Upload, UploadChunk
 from mailclassifier.services.jobs import queue
 from mailclassifier.services.jobs.leases import LeaseLost
-from mailclassifier.services.mail import reading, uploads
+from mailclassifier.services.mail import uploads
 from mailclassifier.sources import exports
 from mailclassifier.sources import uploads as source
 from mailclassifier.tasks import uploads as tasks
@@ -21,6 +21,7 @@ from .. import mail
 from .conftest import texts, url, wait_for_background
 
 pytestmark = pytest.mark.usefixtures("member")
+MANY = mail.MORE_THAN_A_BATCH
 
 
 def mbox(count):
@@ -64,15 +65,15 @@ def test_folders_become_labels_only_when_asked(client):
 
 
 @pytest.mark.parametrize("labels_come_first", [True, False])
-def test_an_export_keeps_its_labels(client, mailbox, tmp_path, monkeypatch, labels_come_first):
-    for number in range(5):
-        email = api.ingest(mail.receipt(number), "elsewhere")
+def test_an_export_keeps_its_labels(mailbox, tmp_path, labels_come_first):
+    emails = [api.ingest(mail.receipt(number), "elsewhere") for number in range(MANY)]
+    for email in emails[:2] + emails[-3:]:
         api.label(email, "travel")
     list(exports.write(email.mailbox, tmp_path))
-    monkeypatch.setattr(reading, "_BATCH_MESSAGES", 2)
     paths = sorted(tmp_path.iterdir(), reverse=labels_come_first)
-    send(client, {path.name: path.read_bytes() for path in paths})
-    assert Upload.objects.values_list("status", "added", "duplicates").get() == ("done", 5, 0)
+    files = [SimpleUploadedFile(path.name, path.read_bytes()) for path in paths]
+    source.run(uploads.store(mailbox, files, False).pk)
+    assert Upload.objects.values_list("status", "added", "duplicates").get() == ("done", MANY, 0)
     assert mailbox.labels.filter(category__slug="travel").count() == 5
 
 
@@ -103,22 +104,23 @@ def test_with_a_broker_a_large_upload_is_left_to_a_task(client, monkeypatch):
 def test_an_import_that_died_carries_on_where_it_was(
     transactional_db, client, mailbox, monkeypatch
 ):
-    upload, real = store(mailbox, 5), source.import_found
+    upload, real = store(mailbox, MANY), source.import_found
 
     def dies_on_the_second_batch(*arguments, **options):
         if Email.objects.exists():
             raise MemoryError
         real(*arguments, **options)
 
-    monkeypatch.setattr(reading, "_BATCH_MESSAGES", 2)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):  # noqa: PT012
         patch.setattr(source, "import_found", dies_on_the_second_batch)
         source.run(upload.pk)
-    assert Upload.objects.values_list("status", "added").get() == ("running", 2)
+    upload.refresh_from_db()
+    assert upload.status == "running"
+    assert 0 < upload.added == Email.objects.count() < MANY
     fall_silent()
     client.get(url("upload", "robin"))
     wait_for_background()
-    assert Upload.objects.values_list("status", "added", "duplicates").get() == ("done", 5, 0)
+    assert Upload.objects.values_list("status", "added", "duplicates").get() == ("done", MANY, 0)
 
 
 def test_an_import_that_keeps_dying_is_given_up(client, mailbox):

@@ -1,3 +1,4 @@
+import importlib
 import signal
 
 import pytest
@@ -16,8 +17,10 @@ from .desk import learner
 @pytest.fixture
 def broker(redis_server, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_WRITE_URL", redis_server.url)
-    monkeypatch.setattr(queue, "_silent_until", 0.0)
-    return redis_server
+    # As in a new process, which remembers no broker that failed.
+    importlib.reload(queue)
+    yield redis_server
+    importlib.reload(queue)
 
 
 def test_with_no_broker_nothing_is_sent_and_the_work_waits(mailbox, commit, monkeypatch):

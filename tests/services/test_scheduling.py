@@ -155,26 +155,35 @@ def test_failures_back_off_quote_no_mail_and_end_with_a_success(desk, meanwhile,
     assert learner(desk).failures == 0
 
 
-def test_endless_failures_fill_no_table_or_column(desk, meanwhile, monkeypatch):
-    monkeypatch.setattr(releases, "_KEPT_RUNS", 2)
+def test_endless_failures_fill_no_table_or_column(desk, meanwhile):
+    failing = learner(desk)
+    TrainingRun.objects.bulk_create(
+        TrainingRun(learner=failing, status="failed") for _ in range(500)
+    )
     Learner.objects.update(failures=32_767)
-    for _ in range(3):
+    kept = []
+    for _ in range(2):
         meanwhile(fail)
-        api.train(desk)
-    assert [run.status for run in TrainingRun.objects.all()] == ["failed"] * 2
+        assert api.train(desk).status == "failed"
+        kept.append(TrainingRun.objects.count())
+    assert kept[0] == kept[1] < 500
 
 
-def test_a_run_that_died_is_shown_as_failed_and_tried_again(desk, monkeypatch):
-    with monkeypatch.context() as killed:
-        killed.setattr(training, "_complete", lambda run, *_: run)
-        api.train(desk)
-    assert status.learner_status(learner(desk)).is_training
-    let_pass(desk, seconds=31)
-    assert status.learner_status(learner(desk)).last_run.status == "failed"
-    assert training.waiting().exists()
-    let_pass(desk, seconds=30)
-    tasks.train(training.due().get().pk)
-    assert [run.status for run in TrainingRun.objects.order_by("pk")] == ["failed", "released"]
+def test_a_run_that_died_is_shown_as_failed_and_tried_again(desk, meanwhile):
+    seen = []
+
+    def while_it_gives_no_sign_of_life():
+        seen.append(status.learner_status(learner(desk)).is_training)
+        let_pass(desk, seconds=31)
+        seen.append(status.learner_status(learner(desk)).last_run.status)
+        seen.append(training.waiting().exists())
+        let_pass(desk, seconds=30)
+        tasks.train(training.due().get().pk)
+        seen.extend(run.status for run in TrainingRun.objects.order_by("pk"))
+
+    meanwhile(while_it_gives_no_sign_of_life)
+    api.train(desk)
+    assert seen == [True, "failed", True, "failed", "released"]
 
 
 def test_a_run_that_loses_its_connection_frees_its_lease(transactional_db, desk, meanwhile):

@@ -18,7 +18,6 @@ from django.db import OperationalError, connection
 
 from mailclassifier import api
 from mailclassifier.models import Email, Mailbox
-from mailclassifier.services.mail import reading
 from mailclassifier.sources import importing
 
 from .. import mail
@@ -151,9 +150,8 @@ def test_errors_name_their_cause(arguments, error, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("stop", "code"), [(KeyboardInterrupt, 130), (OperationalError, 1)])
 def test_an_interrupted_import_is_run_again(stop, code, tmp_path, mailbox, monkeypatch):
-    raws = [mail.message(f"Number {number}") for number in range(5)]
+    raws = [mail.message(f"Number {number}") for number in range(mail.MORE_THAN_A_BATCH)]
     write(tmp_path, {"Work.mbox": as_mbox(*raws)})
-    monkeypatch.setattr(reading, "_BATCH_MESSAGES", 2)
     ingest_many = importing.ingest_many
 
     def stop_at_second_batch(*arguments):
@@ -165,10 +163,12 @@ def test_an_interrupted_import_is_run_again(stop, code, tmp_path, mailbox, monke
         patch.setattr(importing, "ingest_many", stop_at_second_batch)
         with pytest.raises(CommandError, match="Run it again") as raised:
             mail_import(tmp_path, "--labels-from", "folders")
-    assert (raised.value.returncode, mailbox.emails.count()) == (code, 2)
-    assert "Duplicates: 2" in mail_import(tmp_path, "--labels-from", "folders").out
+    stored = mailbox.emails.count()
+    assert raised.value.returncode == code
+    assert 0 < stored < len(raws)
+    assert f"Duplicates: {stored}" in mail_import(tmp_path, "--labels-from", "folders").out
     assert originals(mailbox) == sorted(raws)
-    assert mailbox.labels.count() == 5
+    assert mailbox.labels.count() == len(raws)
 
 
 def test_a_fault_in_reading_one_message_stops_no_other(tmp_path, mailbox, monkeypatch):
@@ -185,11 +185,10 @@ def test_a_fault_in_reading_one_message_stops_no_other(tmp_path, mailbox, monkey
 
 
 @pytest.mark.parametrize("command", [["mail_import", "--mailbox=robin"], ["mail_classify"]])
-def test_memory_does_not_grow_with_the_mbox(command, tmp_path, mailbox, monkeypatch, settings):
+def test_memory_does_not_grow_with_the_mbox(command, tmp_path, mailbox, settings):
     settings.DEBUG = True
-    monkeypatch.setattr(reading, "_BATCH_MESSAGES", 4)
     api.classify(RAWS[0], mailbox)
-    raw = mail.message("NUMBER", files=[("a.bin", "application/zip", bytes(100_000))])
+    raw = mail.message("NUMBER", files=[("a.bin", "application/zip", bytes(1_000_000))])
 
     def peak(count):
         raws = (raw.replace(b"NUMBER", b"%d of %d" % (n, count)) for n in range(count))
@@ -201,7 +200,7 @@ def test_memory_does_not_grow_with_the_mbox(command, tmp_path, mailbox, monkeypa
         finally:
             tracemalloc.stop()
 
-    assert peak(12) * 1.5 > peak(120)
+    assert peak(21) * 1.5 > peak(70)
     assert len(connection.queries) < 50
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailclassifier.models.imap import ImapAccount
-from mailclassifier.sources.imap import connecting, secrets, syncing
+from mailclassifier.sources.imap import secrets, syncing
 from mailclassifier.sources.imap.errors import ImapError, SignInRefused
 
 from ... import mail
@@ -76,7 +76,8 @@ def test_an_unsafe_account_made_in_code_opens_no_connection(robin, monkeypatch, 
 
 
 def test_a_silent_server_times_out(robin, monkeypatch):
-    monkeypatch.setattr(connecting, "_CONNECT_SECONDS", 0.1)
+    dial = socket.create_connection
+    monkeypatch.setattr(socket, "create_connection", lambda to, seconds: dial(to, seconds / 100))
     with socket.create_server(("127.0.0.1", 0)) as silent:
         robin.configure(port=silent.getsockname()[1])
         with pytest.raises(ImapError, match="timed out"):

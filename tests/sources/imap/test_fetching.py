@@ -5,7 +5,7 @@ import pytest
 from mailclassifier import api
 from mailclassifier.engine.parsing import limits
 from mailclassifier.models.imap import ImapCopy, ImapRefusal
-from mailclassifier.services.mail import ingest, reading
+from mailclassifier.services.mail import ingest
 from mailclassifier.sources.imap import server, syncing
 from mailclassifier.sources.imap.errors import Busy
 
@@ -61,18 +61,19 @@ def test_each_message_is_downloaded_once(anyone, downloads):
 
 
 def test_a_first_sync_goes_in_batches_and_resumes(
-    robin, downloads, monkeypatch, tagged, django_capture_on_commit_callbacks
+    robin, downloads, tagged, django_capture_on_commit_callbacks
 ):
-    monkeypatch.setattr(reading, "_BATCH_MESSAGES", 2)
-    robin.append(*(mail.message(name) for name in "ABCDE"))
+    names = [f"Old {number}" for number in range(mail.MORE_THAN_A_BATCH)]
+    robin.append(*map(mail.message, names))
     with django_capture_on_commit_callbacks(execute=True):
         assert not robin.sync(should_stop=lambda: bool(downloads)).finished
         assert syncing.due().exists()
         robin.append(mail.message("F"))
         assert robin.sync().finished
-    assert downloads == [[1, 2], [6], [3, 4], [5]]
+    first, new, rest = downloads
+    assert (first + rest, new) == (list(range(1, len(names) + 1)), [len(names) + 1])
     causes = {call["email"].subject: call["cause"] for call in tagged}
-    assert causes == dict.fromkeys("ABCDE", "imported") | {"F": "received"}
+    assert causes == dict.fromkeys(names, "imported") | {"F": "received"}
 
 
 def test_a_new_uidvalidity_loses_and_doubles_nothing(

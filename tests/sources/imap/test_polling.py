@@ -1,7 +1,9 @@
 """The Celery tasks and the command."""
 
+import itertools
 from datetime import timedelta
 from io import StringIO
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -45,7 +47,8 @@ def test_an_account_that_is_off_or_gone_is_not_polled(robin, sent):
 
 
 def test_a_poll_that_runs_out_of_time_queues_the_next(robin, sent, monkeypatch):
-    monkeypatch.setattr(syncing, "_POLL_SECONDS", -1)
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr(syncing, "time", SimpleNamespace(monotonic=lambda: next(hours)))
     tasks.poll(robin.account.pk)
     assert sent == [("imap.poll", robin.account.pk)]
 
