@@ -163,7 +163,7 @@ COSTLY = {
 READ_AND_REPORT = """
 import re, resource, sys
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-from mailclassifier.engine.parsing import parse
+from mailclassifier.engine.parsing.message import parse
 email = parse(sys.stdin.buffer.read())
 assert "x" in email.text and email.fingerprint()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
