@@ -1,4 +1,8 @@
-"""Keeps taggers, models and tags in step with changes made through the ORM or the admin."""
+"""Keeps taggers, models and tags in step with changes made through the ORM or the admin.
+
+A `pre_save` receiver compares the object with its row, inside the transaction that saves it. Each
+begins with a write: SQLite cannot wait for a lock in a transaction that began by reading.
+"""
 
 from operator import attrgetter
 from typing import Any
@@ -7,14 +11,13 @@ from django.apps.registry import Apps
 from django.contrib.auth import get_user_model
 from django.db import router
 from django.db.backends.signals import connection_created
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
 from .deferred import labels, releases
 from .models import (
     Category,
-    Email,
     IndexPurge,
     Label,
     Learner,
@@ -23,14 +26,11 @@ from .models import (
     RetagJob,
     Rule,
 )
+from .models.deletion import labels_deleted
 from .services import categories
 from .services.learning import schedule
 from .services.search import purge
 from .services.tagging import revisions, store
-
-# Notes that one receiver leaves on an object for the next.
-_BEFORE = "_mailclassifier_before"
-_TOLD = "_mailclassifier_told"
 
 
 def set_up_site(using: str, apps: Apps | None = None, **kwargs: Any) -> None:
@@ -51,15 +51,9 @@ def _connected(connection: Any, **kwargs: Any) -> None:
 
 
 @receiver(pre_save, sender=Mailbox)
-@receiver(pre_save, sender=Category)
-def _note_what_was_stored(instance: Mailbox | Category, **kwargs: Any) -> None:
-    vars(instance)[_BEFORE] = type(instance)._default_manager.filter(pk=instance.pk).first()
-
-
-@receiver(post_save, sender=Mailbox)
-def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
+def _mailbox_saving(instance: Mailbox, **kwargs: Any) -> None:
     revisions.changed(pk=instance.pk)
-    before = vars(instance).pop(_BEFORE)
+    before = Mailbox.objects.filter(pk=instance.pk).first()
     if before and before.shares_site_model != instance.shares_site_model:
         schedule.retag(instance.pk)
         if instance.labels.exists():
@@ -68,6 +62,14 @@ def _mailbox_saved(instance: Mailbox, **kwargs: Any) -> None:
             schedule.note_deletion(Learner.objects.filter(mailbox=left))
             schedule.learner_of(instance)
             schedule.retrain_soon(Learner.objects.filter(Q(mailbox=None) | Q(mailbox=instance)))
+
+
+@receiver(post_save, sender=Mailbox)
+@receiver(post_save, sender=Category)
+@receiver(post_save, sender=Rule)
+@receiver(post_save, sender=Label)
+def _saved(instance: Mailbox | Category | Rule | Label, **kwargs: Any) -> None:
+    revisions.changed_in(instance.pk if isinstance(instance, Mailbox) else instance.mailbox_id)
 
 
 @receiver(pre_delete, sender=Mailbox)
@@ -94,20 +96,13 @@ def _categories_hidden(instance: Mailbox | Category, action: str, **kwargs: Any)
 
 
 @receiver(pre_save, sender=Category)
-def _inherit_starter_classes(instance: Category, raw: bool, **kwargs: Any) -> None:
-    """A mailbox's new category that takes a site-wide one's place also takes its kind of mail."""
+def _category_saving(instance: Category, raw: bool, **kwargs: Any) -> None:
+    revisions.changed_in(instance.mailbox_id)
     if instance.pk is None and instance.mailbox and not raw:
-        for replaced in Category.objects.in_use(instance.mailbox):
-            if replaced.slug == instance.slug:
-                instance.starter_classes = replaced.starter_classes
-
-
-@receiver(post_save, sender=Category)
-def _category_saved(instance: Category, **kwargs: Any) -> None:
-    before = vars(instance).pop(_BEFORE)
+        categories.inherit_starter_classes(instance)
+    before = Category.objects.filter(pk=instance.pk).first()
     for mailbox_id in _mailboxes_affected(before, instance):
         _categories_changed(mailbox_id)
-    revisions.changed_in(instance.mailbox_id)
 
 
 def _mailboxes_affected(before: Category | None, after: Category) -> set[int | None]:
@@ -134,16 +129,16 @@ def _category_deleted(instance: Category, origin: Any, **kwargs: Any) -> None:
                 Q(mailbox__in=teachers) | Q(mailbox=None) if is_shared else Q(mailbox__in=teachers)
             )
             schedule.note_deletion(Learner.objects.filter(taught))
-        instance.emails.update(sure=False, confidence=0, decided_by=Email.DecidedBy.MODEL)
+        store.vacate(instance)
 
 
 @receiver(pre_save, sender=Rule)
-def _rule_moving(instance: Rule, **kwargs: Any) -> None:
+def _rule_saving(instance: Rule, **kwargs: Any) -> None:
+    _rule_changed(instance)
     for stored in Rule.objects.filter(pk=instance.pk).exclude(mailbox=instance.mailbox_id):
         _rule_changed(stored)
 
 
-@receiver(post_save, sender=Rule)
 @receiver(post_delete, sender=Rule)
 def _rule_changed(instance: Rule, origin: Any = None, **kwargs: Any) -> None:
     if not _takes_mailbox(origin):
@@ -154,39 +149,22 @@ def _rule_changed(instance: Rule, origin: Any = None, **kwargs: Any) -> None:
 @receiver(pre_save, sender=Label)
 def _label_saving(instance: Label, raw: bool, **kwargs: Any) -> None:
     if not raw:
-        instance.mailbox = instance.email.mailbox
-        categories.find(instance.mailbox, instance.category)
+        labels.complete(instance)
 
 
 @receiver(post_save, sender=Label)
 def _label_saved(instance: Label, raw: bool, **kwargs: Any) -> None:
-    """A label that is saved through the ORM counts like any other."""
     if not raw:
-        source = Label.Source(instance.source or Label.Source.API)
-        labels.label([instance.email], instance.category, instance.by, source)
-        learner = schedule.learner_of(instance.mailbox)
-        schedule.retrain_soon(Learner.objects.filter(pk=learner.pk))
+        labels.put_in_force(instance)
 
 
-@receiver(pre_delete, sender=Label)
-def _label_deleting(instance: Label, origin: Any, **kwargs: Any) -> None:
-    # One deletion may take thousands of labels, and their mailbox needs telling only once.
-    vars(instance if origin is None else origin)[_TOLD] = set()
-
-
-@receiver(post_delete, sender=Label)
-def _label_deleted(instance: Label, origin: Any, **kwargs: Any) -> None:
-    if _takes_mailbox(origin) or _is_from(origin, Category):
-        return
-    needs_tag = not _is_from(origin, Email) and store.unpin([instance.email_id])
-    told = vars(instance if origin is None else origin)[_TOLD]
-    if instance.mailbox_id not in told:
-        told.add(instance.mailbox_id)
-        revisions.changed_in(instance.mailbox_id)
-        schedule.retrain_soon(schedule.learners_of(instance.mailbox_id))
-        schedule.note_deletion(schedule.learners_of(instance.mailbox_id))
-        if needs_tag:
-            schedule.retag(instance.mailbox_id)
+@receiver(labels_deleted)
+def _labels_deleted(mailbox_id: int, email_ids: list[int], **kwargs: Any) -> None:
+    revisions.changed(pk=mailbox_id)
+    schedule.retrain_soon(schedule.learners_of(mailbox_id))
+    schedule.note_deletion(schedule.learners_of(mailbox_id))
+    if store.unpin(email_ids):
+        schedule.retag(mailbox_id)
 
 
 @receiver(pre_delete, sender=ModelVersion)
@@ -205,9 +183,5 @@ def _categories_changed(mailbox_id: int | None) -> None:
 
 def _takes_mailbox(origin: Any) -> bool:
     """Whether a deletion reached the app's rows through a mailbox, which is going too."""
-    return _is_from(origin, Mailbox) or _is_from(origin, get_user_model())
-
-
-def _is_from(origin: Any, model: type[Model]) -> bool:
-    """Whether a deletion began with one or more of this model."""
-    return issubclass(origin.model if isinstance(origin, QuerySet) else type(origin), model)
+    model = origin.model if isinstance(origin, QuerySet) else type(origin)
+    return issubclass(model, (Mailbox, get_user_model()))

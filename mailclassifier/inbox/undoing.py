@@ -128,17 +128,15 @@ def _unlabel(group: list[tuple[Email, _Before]], category: Category | None) -> N
     # Another label, or a model that has learnt from this one, may pull it the same way.
     stale = [(e, s) for e, s in group if category and (e.category, e.sure) != (category, s.sure)]
     with transaction.atomic():
-        changes = [(email, email.category) for email, _ in stale]
         UndoneMove.objects.bulk_create(
-            UndoneMove(email=email, category=moved_to)
-            for email, moved_to in changes
-            if moved_to and moved_to != category
+            UndoneMove(email=email, category=email.category)
+            for email, _ in stale
+            if email.category and email.category != category
         )
-        for email, state in stale:
-            email.category, email.confidence = category, state.confidence
-            email.sure, email.decided_by = state.sure, state.decided_by
-            email.save(update_fields=["category", "confidence", "sure", "decided_by"])
-        store.announce(changes, "retagged")
+        store.replace(
+            (email, store.Tag(category, state.sure, state.decided_by, state.confidence))
+            for email, state in stale
+        )
 
 
 def _salt(mailbox: Mailbox, kind: str) -> str:

@@ -30,7 +30,7 @@ def read_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """0.1.0 misread some mail, such as digests, which searches then missed."""
     from mailclassifier.engine.parsing.limits import MessageRefused
     from mailclassifier.engine.parsing.message import parse
-    from mailclassifier.services.mail.ingest import list_line
+    from mailclassifier.services.mail.describing import list_line
     from mailclassifier.services.search import stored_words
 
     emails, originals, texts = (

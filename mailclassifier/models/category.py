@@ -3,6 +3,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from .base import AtomicModel
 from .mailbox import Mailbox
 
 
@@ -17,7 +18,7 @@ class CategoryManager(models.Manager["Category"]):
         return [category for category in found if category.mailbox_id or category.slug not in own]
 
 
-class Category(models.Model):
+class Category(AtomicModel):
     name = models.CharField(_("name"), max_length=100)
     slug = models.SlugField(_("slug"), max_length=100, allow_unicode=True)
     mailbox = models.ForeignKey(

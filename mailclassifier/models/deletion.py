@@ -1,12 +1,17 @@
-"""What is noted when mail is deleted. None of it holds anything that a message said."""
+"""What is noted when mail or a label is deleted. None of it holds anything that a message said."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.db import models, transaction
+from django.dispatch import Signal
 
 from .mailbox import Mailbox
+
+# mailbox_id, email_ids. Sent once for each mailbox, where `post_delete` would come for each label.
+labels_deleted = Signal()
 
 
 class DeletedMessage(models.Model):
@@ -43,8 +48,24 @@ def deleting_mail(emails: models.QuerySet[Any]) -> Iterator[None]:
     # Read first: SQLite cannot wait for a lock in a transaction that began by reading.
     found = emails.values_list("mailbox", "fingerprint")
     notes = [DeletedMessage(mailbox_id=pk, fingerprint=fingerprint) for pk, fingerprint in found]
-    with transaction.atomic():
+    with losing_labels(emails):
         if notes:
             DeletedMessage.objects.bulk_create(notes, batch_size=2_000, ignore_conflicts=True)
             IndexPurge.objects.create()
         yield
+
+
+@contextmanager
+def losing_labels(emails: models.QuerySet[Any]) -> Iterator[None]:
+    """A transaction for a block that deletes these messages' labels."""
+    labelled = emails.filter(label__isnull=False)
+    with transaction.atomic():
+        # Locked as for labelling, so that no label comes between the reading and the deletion.
+        mailboxes = Mailbox.objects.filter(pk__in=labelled.values("mailbox"))
+        mailboxes.update(revision=models.F("revision"))
+        losers = defaultdict(list)
+        for mailbox_id, email_id in labelled.values_list("mailbox", "pk"):
+            losers[mailbox_id].append(email_id)
+        yield
+        for mailbox_id, email_ids in losers.items():
+            labels_deleted.send(Mailbox, mailbox_id=mailbox_id, email_ids=email_ids)

@@ -1,14 +1,26 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from .base import AtomicModel
 from .category import Category
+from .deletion import losing_labels
 from .email import Email
 from .mailbox import Mailbox
 
 
-class Label(models.Model):
+class LabelQuerySet(models.QuerySet["Label"]):
+    def delete(self) -> tuple[int, dict[str, int]]:
+        with losing_labels(Email.objects.filter(label__in=self.values("pk"))):
+            return super().delete()
+
+    delete.alters_data = delete.queryset_only = True  # type: ignore[attr-defined]
+
+
+class Label(AtomicModel):
     """A person's decision about one message. A new decision replaces the old one."""
 
     class Source(models.TextChoices):
@@ -45,6 +57,8 @@ class Label(models.Model):
     thread_id = models.TextField(editable=False, blank=True)
     sketch = models.BinaryField()
 
+    objects = LabelQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("label")
         verbose_name_plural = _("labels")
@@ -54,6 +68,16 @@ class Label(models.Model):
 
     def __str__(self) -> str:
         return f"Label on email {self.email_id}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Each save is a new decision, whichever fields it names."""
+        if fields := kwargs.get("update_fields"):
+            kwargs["update_fields"] = {*fields, "created_at", "repeated"}
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        with losing_labels(Email.objects.filter(label=self.pk or 0)):
+            return super().delete(*args, **kwargs)
 
 
 class UndoneMove(models.Model):

@@ -7,6 +7,8 @@ from django.db.models.deletion import Collector
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from .base import AtomicModel
+
 
 def cascade_unless_shared(collector: Collector, field: Any, mailboxes: Any, using: str) -> None:
     """An owner takes along the mailboxes that have no other member, and leaves the rest."""
@@ -20,7 +22,7 @@ def cascade_unless_shared(collector: Collector, field: Any, mailboxes: Any, usin
     models.CASCADE(collector, field, mailboxes.exclude(pk__in=shared), using)
 
 
-class Mailbox(models.Model):
+class Mailbox(AtomicModel):
     slug = models.SlugField(_("slug"), max_length=100, unique=True)
     name = models.CharField(_("name"), max_length=100, blank=True)
     members = models.ManyToManyField(
@@ -79,7 +81,7 @@ class Mailbox(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         """An object that was read before its owner was cleared does not put the owner back."""
         if self.pk and self.owner_id is not None and self.owner_id == self._owner_as_read:
-            stored = Mailbox.objects.using(self._state.db).filter(pk=self.pk)
+            stored = Mailbox.objects.using(kwargs.get("using")).filter(pk=self.pk)
             self.owner_id = stored.values_list("owner", flat=True).first()
         super().save(*args, **kwargs)
         self._owner_as_read = self.owner_id

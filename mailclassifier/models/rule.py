@@ -2,11 +2,12 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from .base import AtomicModel
 from .category import Category
 from .mailbox import Mailbox
 
 
-class Rule(models.Model):
+class Rule(AtomicModel):
     """Gives a category to matching mail. A mailbox's rules come before the site's."""
 
     class Kind(models.TextChoices):

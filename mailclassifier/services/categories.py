@@ -45,14 +45,21 @@ def create_defaults(database: str) -> None:
     )
 
 
+def inherit_starter_classes(new: Category) -> None:
+    """A mailbox's new category that takes a site-wide one's place also takes its kind of mail."""
+    for replaced in Category.objects.in_use(new.mailbox):
+        if replaced.slug == new.slug:
+            new.starter_classes = replaced.starter_classes
+
+
 @transaction.atomic
 def merge(category: Category, into: Category) -> None:
     """Hand over all that refers to a category, and its share of the models, and delete it."""
     if category == into or into.mailbox_id not in (None, category.mailbox_id):
         raise ValueError(f"{category} can be merged only into another that all its mailboxes have.")
     revisions.changed_in(category.mailbox_id)
-    store.announce_merge(category, into)
-    # Not only mail, labels and rules: IMAP folders and the host's own rows would lose it too.
+    store.hand_over(category, into)
+    # Not only labels and rules: IMAP folders and the host's own rows would lose it too.
     for relation in Category._meta.get_fields(include_hidden=True):
         if isinstance(relation, ManyToOneRel) and not relation.field.model._meta.auto_created:
             name, rows = relation.field.name, relation.field.model._base_manager

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
+from django.utils import timezone
 
 from ..engine.features.extraction import Detail, extract
 from ..engine.parsing.message import ParsedEmail, one_line
@@ -11,7 +12,7 @@ from ..engine.tagging.sketches import sketch_of
 from ..models import Category, Email, Label, Learner, Mailbox, UndoneMove
 from . import categories
 from .learning import schedule
-from .mail.reading import reread_all
+from .mail.reading import reread, reread_all
 from .tagging import cache, retagging, revisions, store
 
 # More followers of a label than this are re-tagged by a job, so that nobody waits for them.
@@ -44,7 +45,7 @@ def draft(
         category=category,
         by=by,
         source=source,
-        thread_id=one_line(next(iter(parsed.ancestors), "")),
+        thread_id=_thread(parsed),
         sketch=_sketch(parsed),
     )
 
@@ -65,12 +66,8 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
     for label in labels:
         previous = replaced.get(label.email.pk)
         if previous and previous.category_id == label.category_id:
-            old = before[label.email.pk]
             label.corrected = previous.corrected
-            label.repeated = (old.decided_by, old.category) == (
-                Email.DecidedBy.LABEL,
-                label.category,
-            )
+            label.repeated = store.is_pinned(before[label.email.pk], label.category)
             continue
         label.corrected = before[label.email.pk].category_id != label.category_id
         news += 1
@@ -80,28 +77,31 @@ def save(mailbox: Mailbox, drafts: Sequence[Label]) -> list[Label]:
         labels,
         update_conflicts=True,
         update_fields=["category", "by", "source", "created_at", "corrected", "repeated", "sketch"],
-        unique_fields=["email"]
-        if connection.features.supports_update_conflicts_with_target
-        else [],
+        unique_fields=["email"],
     )
-    changes = []
-    for label in labels:
-        old = before[label.email.pk]
-        store.set_labelled(label.email, label.category)
-        if (old.decided_by, old.category) != (Email.DecidedBy.LABEL, label.category):
-            changes.append((label.email, old.category))
-    for category in {email.category for email, _ in changes}:
-        moved = [email.pk for email, _ in changes if email.category == category]
-        Email.objects.filter(pk__in=moved).update(
-            category=category, confidence=1.0, sure=True, decided_by=Email.DecidedBy.LABEL
-        )
-    store.announce(changes, "labelled")
+    store.pin([(label.email, label.category) for label in labels], before)
     if abandoned:
         _retag_followers(mailbox.pk, abandoned)
     if news:
-        learner = schedule.learner_of(mailbox)
-        schedule.retrain_soon(Learner.objects.filter(pk=learner.pk), news)
+        _retrain_soon(mailbox, news)
     return labels
+
+
+def complete(label: Label) -> None:
+    """Fill in a label that is about to be saved through the ORM, as `draft` and `save` would."""
+    revisions.changed(emails=label.email_id)
+    email = Email.objects.get(pk=label.email_id)
+    categories.find(email.mailbox, label.category)
+    parsed = reread(email)
+    label.mailbox, label.thread_id, label.sketch = email.mailbox, _thread(parsed), _sketch(parsed)
+    label.source, label.created_at = label.source or Label.Source.API, timezone.now()
+    label.repeated = store.is_pinned(email, label.category)
+
+
+def put_in_force(label: Label) -> None:
+    """Make a label that was saved through the ORM its message's tag."""
+    store.pin([(label.email, label.category)], Email.objects.in_bulk([label.email_id]))
+    _retrain_soon(label.mailbox, 1)
 
 
 def unlabel(email: Email) -> None:
@@ -118,7 +118,7 @@ def unlabel_many(emails: Iterable[Email]) -> None:
     email_ids, mailbox_ids, category_ids = map(set, zip(*rows, strict=True))
     with transaction.atomic():
         revisions.changed(pk__in=mailbox_ids)
-        store.unpin(email_ids)
+        store.unpin(list(email_ids))
         given.delete()
         UndoneMove.objects.filter(email__in=email_ids).delete()
         retagging.retag(Email.objects.filter(pk__in=email_ids))
@@ -135,6 +135,14 @@ def redraw_sketches(mailbox: Mailbox) -> None:
     with transaction.atomic():
         revisions.changed(pk=mailbox.pk)
         Label.objects.bulk_update(given.values(), ["sketch"], batch_size=200)
+
+
+def _retrain_soon(mailbox: Mailbox, changes: int) -> None:
+    schedule.retrain_soon(Learner.objects.filter(pk=schedule.learner_of(mailbox).pk), changes)
+
+
+def _thread(parsed: ParsedEmail) -> str:
+    return one_line(next(iter(parsed.ancestors), ""))
 
 
 def _sketch(parsed: ParsedEmail) -> bytes:

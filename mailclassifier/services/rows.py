@@ -1,6 +1,7 @@
 """Plain SQL for the few statements that every incoming message needs.
 
-Building a query through the ORM takes several times as long as the database takes to run these.
+Through the ORM, `api.ingest` of a short message takes 39% more CPU time for the two selects, and
+12% more for the two inserts (SQLite, medians of 150 messages, taken in turns).
 """
 
 from collections.abc import Sequence

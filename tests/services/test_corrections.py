@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, RetagJob
@@ -193,6 +195,29 @@ def test_labels_written_through_the_orm_count_like_any_other(mailbox):
         everything.delete()
         assert settled(email) == tag(receipt(2), mailbox) == UNMOVED
     assert learner(mailbox).due_at
+
+
+def test_a_label_saved_through_the_orm_is_written_once(mailbox, tagged, commit):
+    email, travel = api.ingest(receipt(), mailbox), Category.objects.get(slug="travel")
+    with commit(), CaptureQueriesContext(connection) as queries:
+        given = Label.objects.create(email=email, category=travel)
+    writes = ('INSERT INTO "mailclassifier_label"', 'UPDATE "mailclassifier_label"')
+    assert sum(query["sql"].startswith(writes) for query in queries) == 1
+    assert [(call["category"], call["cause"]) for call in tagged] == [(travel, "labelled")]
+    given.category = Category.objects.get(slug="billing")
+    given.save(update_fields=["category"])
+    assert Label.objects.get().created_at == given.created_at
+    given.delete()
+    assert settled(email) == UNMOVED
+
+
+def test_deleting_many_labels_is_one_change(mailbox):
+    emails = [api.ingest(receipt(number), mailbox) for number in range(3)]
+    labels.label(emails, "travel", None, Label.Source.API)
+    waiting = learner(mailbox).waiting
+    Label.objects.filter(email__decided_by="label").delete()
+    assert learner(mailbox).waiting == waiting + 1
+    assert {settled(email) for email in emails} == {UNMOVED}
 
 
 def test_deleting_a_message_ends_its_correction(corrected):

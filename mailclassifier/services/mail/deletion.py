@@ -24,5 +24,7 @@ def delete_mailbox(mailbox: Mailbox) -> None:
                 rows.update(**{key.name: None})
             elif key.model is not Label:  # Those go with the mailbox, whose receiver reads them.
                 rows.delete()
-        mailbox.emails.all()._raw_delete(connection.alias)
+        with connection.cursor() as cursor:
+            table = Email._meta.db_table
+            cursor.execute(f"DELETE FROM {table} WHERE mailbox_id = %s", [mailbox.pk])
     mailbox.delete()

@@ -1,31 +1,23 @@
 """Storing and tagging mail. Every source comes through here."""
 
-import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
-from ...engine.parsing.fingerprint import of_repeat, says_nothing_of_when
 from ...engine.parsing.limits import MessageRefused
-from ...engine.parsing.message import ParsedEmail, one_line, parse
-from ...models import Category, DeletedMessage, Email, Label, Mailbox, RawMessage
+from ...engine.parsing.message import ParsedEmail, parse
+from ...models import Category, Email, Label, Mailbox, RawMessage
 from .. import categories, labels, rows, search
 from ..tagging import cache, store
 from ..tagging.predict import Tagger
+from . import duplicates
+from .describing import describe
 from .reading import dkim_policy
 
-_EARLIEST_DATE = datetime(1971, 1, 1, tzinfo=UTC)
-_CLOCK_SKEW = timedelta(days=1)
 _TRIES = 5
-_RETRY_WINDOW = timedelta(hours=1)
-# The rough text has a space wherever the HTML had a tag.
-_LOOSE_MARK = re.compile(r" (?=[,.)](?: |$))")
 
 
 class Incoming(NamedTuple):
@@ -95,7 +87,10 @@ def ingest_many(
     for message in messages:
         try:
             parsed = parse(message.raw, policy)
-            read.append(_Arrival(message, parsed, _fingerprint(message, parsed, tagger.mailbox)))
+            fingerprint = duplicates.fingerprint_of(
+                parsed, tagger.mailbox, message.is_delivery, message.repeated_at
+            )
+            read.append(_Arrival(message, parsed, fingerprint))
         except MessageRefused as refusal:
             read.append(refusal)
     read = _without_deleted(read, tagger.mailbox)
@@ -112,22 +107,6 @@ def ingest_many(
     return [next(stored) if isinstance(item, _Arrival) else item for item in read]
 
 
-def _fingerprint(message: Incoming, parsed: ParsedEmail, mailbox: Mailbox) -> str:
-    first = parsed.fingerprint()
-    if not says_nothing_of_when(parsed.headers):
-        return first
-    if not message.is_delivery:
-        return of_repeat(first, message.repeated_at) if message.repeated_at else first
-    # Only the clock tells a retry from a repeat. Keyed by the hour, two tries at once collide.
-    now = timezone.now()
-    hour = int(now.timestamp() // _RETRY_WINDOW.total_seconds())
-    earlier, latest = (of_repeat(first, str(number)) for number in (hour - 1, hour))
-    copies = mailbox.emails.filter(fingerprint__in=[first, earlier, latest])
-    stored_at = dict(copies.values_list("fingerprint", "stored_at"))
-    recent = (key for key, then in stored_at.items() if now - then < _RETRY_WINDOW)
-    return next(recent, latest if first in stored_at else first)
-
-
 def _without_deleted(
     read: list[_Arrival | MessageRefused], mailbox: Mailbox
 ) -> list[_Arrival | MessageRefused]:
@@ -136,15 +115,7 @@ def _without_deleted(
         for place, item in enumerate(read)
         if isinstance(item, _Arrival) and item.incoming.unless_deleted
     }
-    if not asked:
-        return read
-    among: dict[str, list[int] | list[str]] = {
-        "mailbox_id": [mailbox.pk],
-        "fingerprint": list(asked.values()),
-    }
-    if deleted := set(rows.select(DeletedMessage, "fingerprint", **among)):
-        # Someone may have brought it back since.
-        deleted -= set(rows.select(Email, "fingerprint", **among))
+    deleted = duplicates.deleted(mailbox, list(asked.values()))
     return [
         DeletedBefore(asked[place]) if asked.get(place) in deleted else item
         for place, item in enumerate(read)
@@ -154,68 +125,28 @@ def _without_deleted(
 def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: str) -> list[Stored]:
     if not arrivals:
         return []
-    fingerprints = [arrival.fingerprint for arrival in arrivals]
-    known = rows.select(Email, "id", mailbox_id=[mailbox.pk], fingerprint=fingerprints)
-    emails = (
-        {email.fingerprint: email for email in mailbox.emails.filter(pk__in=known)} if known else {}
-    )
+    emails = duplicates.stored(mailbox, [arrival.fingerprint for arrival in arrivals])
     category_named = lru_cache(None)(partial(categories.named, mailbox))
     results, new, new_labels = [], [], []
     for (raw, filed_in, filed_how, *_), parsed, fingerprint in arrivals:
         is_new = fingerprint not in emails
         if is_new:
-            emails[fingerprint] = _describe(parsed, mailbox, fingerprint)
+            emails[fingerprint] = describe(parsed, mailbox, fingerprint)
             new.append((emails[fingerprint], parsed, raw))
         email = emails[fingerprint]
         if filed_in and email.decided_by != Email.DecidedBy.LABEL:
             category = category_named(filed_in) if isinstance(filed_in, str) else filed_in
             new_labels.append(labels.draft(email, parsed, category, filed_how))
             if is_new:
-                store.set_labelled(email, category)
+                store.Tag.labelled(category).put_on(email)
         elif is_new:
-            store.set_predicted(email, tagger.tag(parsed), tagger)
+            tagger.to_store(tagger.tag(parsed)).put_on(email)
         results.append(Stored(email, is_new))
     # All reading is done: SQLite cannot wait for a lock in a transaction that began by reading.
     with transaction.atomic():
-        Email.objects.bulk_create([email for email, _, _ in new])
+        store.create([email for email, _, _ in new], cause)
         rows.insert(RawMessage, ["email_id", "content"], [(email.pk, raw) for email, _, raw in new])
         search.add([(email, parsed) for email, parsed, _ in new])
-        store.announce([(email, None) for email, _, _ in new], cause)
         if new_labels:
             labels.save(mailbox, new_labels)
     return results
-
-
-def _is_possible(date: datetime, now: datetime) -> bool:
-    return _EARLIEST_DATE < date < now + _CLOCK_SKEW
-
-
-def _describe(parsed: ParsedEmail, mailbox: Mailbox, fingerprint: str) -> Email:
-    return Email(
-        mailbox=mailbox,
-        fingerprint=fingerprint,
-        message_id=parsed.message_id,
-        list_id=parsed.list_id[:254],
-        size=parsed.size,
-        dkim=parsed.dkim.value,
-        dkim_aligned=parsed.dkim_aligned,
-        **list_line(parsed, datetime.now(UTC)),
-        damage=parsed.damage,
-    )
-
-
-def list_line(parsed: ParsedEmail, now: datetime) -> dict[str, Any]:
-    """The fields that the inbox's list shows of a message that is stored at this time."""
-    date = parsed.date
-    if not (date and _is_possible(date, now)):
-        date = parsed.received
-    if not (date and _is_possible(date, now)):
-        date = now
-    return {
-        "subject": parsed.subject,
-        "sender": parsed.sender[:254],
-        "sender_name": parsed.sender_name[:254],
-        "snippet": _LOOSE_MARK.sub("", one_line(parsed.body.rough_text.lstrip()))[:200],
-        "date": date if settings.USE_TZ else timezone.make_naive(date),
-        "attachment_count": len(parsed.attachments),
-    }

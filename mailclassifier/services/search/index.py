@@ -5,7 +5,7 @@ Words hold no ASCII punctuation, so between quotes they are safe in both query l
 
 from collections.abc import Iterable
 
-from django.db import connections, transaction
+from django.db import connection, connections, transaction
 
 from ...models import Email
 from .query import Phrase
@@ -28,12 +28,10 @@ def refresh_statistics(new: Iterable[Email]) -> None:
 
     Without that it takes a mailbox to hold ten messages, and reads them all to find a few.
     """
-    for email in new:
-        if email.pk > _FEW_MESSAGES and email.pk.bit_count() == 1:
-            connection = connections[email._state.db or "default"]
-            if connection.vendor == "sqlite":
-                with connection.cursor() as cursor:
-                    cursor.execute("ANALYZE mailclassifier_email")
+    has_doubled = any(email.pk > _FEW_MESSAGES and email.pk.bit_count() == 1 for email in new)
+    if has_doubled and connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE mailclassifier_email")
 
 
 def _in_postgresql(phrases: list[Phrase], database: str) -> list[int]:

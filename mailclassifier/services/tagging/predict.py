@@ -19,6 +19,7 @@ from ...engine.tagging.reasons import Reason, explain
 from ...engine.tagging.rules import Condition, RuleBook
 from ...models import Category, Email, Mailbox, Rule
 from ..mail.reading import batches, dkim_policy
+from .store import Tag
 
 # How much of the probability a correction to similar mail takes from the model's guess.
 _STRONG_SHARE, _WEAK_SHARE = 0.95, 0.6
@@ -113,6 +114,10 @@ class Tagger:
 
     def tag(self, email: ParsedEmail) -> Prediction:
         return self.decide(email, self._extract(email))
+
+    def to_store(self, prediction: Prediction) -> Tag:
+        category = self.categories.get(prediction.category or "")
+        return Tag(category, prediction.sure, prediction.decided_by, prediction.confidence)
 
     def _read(self, raw: bytes) -> ParsedEmail | MessageRefused:
         try:

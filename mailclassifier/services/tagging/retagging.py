@@ -4,33 +4,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple, Self
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from ... import conf
-from ...models import Category, Email, Mailbox
+from ...models import Email, Mailbox
 from ..mail.reading import reread_all
 from . import cache, store
 from .predict import Prediction, Tagger
 
 # A tag whose confidence moved by less is not worth a write.
 _CONFIDENCE_STEP = 0.05
-
-
-class _Tag(NamedTuple):
-    category: Category | None
-    sure: bool
-    decided_by: str
-    confidence: float
-
-    @classmethod
-    def of(cls, email: Email) -> Self:
-        return cls(email.category, email.sure, email.decided_by, email.confidence)
-
-    def is_like(self, other: Self) -> bool:
-        return self[:3] == other[:3] and abs(self.confidence - other.confidence) < _CONFIDENCE_STEP
 
 
 def retag(emails: QuerySet[Email]) -> None:
@@ -51,35 +36,24 @@ def _retag_in(mailbox: Mailbox, emails: Iterable[Email]) -> None:
     changed = _changes(tagger, emails)
     if not changed:
         return
-    moved = []
     with transaction.atomic():
         # Whatever changes tagging locks this row too, so no stale tag can undo a later job's work.
         Mailbox.objects.filter(pk=mailbox.pk).update(revision=F("revision"))
         if (latest := cache.current(mailbox)) is not tagger:
             again = Email.objects.filter(pk__in=[email.pk for email, _ in changed])
             changed = _changes(latest, _unlabelled(again))
-        for email, old in changed:
-            # Only if the row is as it was read: a person or another worker may have been quicker.
-            row = Email.objects.filter(
-                pk=email.pk, category=old.category, sure=old.sure, decided_by=old.decided_by
-            )
-            written = row.update(**_Tag.of(email)._asdict())
-            if written and (old.category, old.sure) != (email.category, email.sure):
-                moved.append((email, old.category))
-        store.announce(moved, "retagged")
+        store.replace(changed)
 
 
-def _changes(tagger: Tagger, emails: Iterable[Email]) -> list[tuple[Email, _Tag]]:
-    """Tag messages in memory. The result holds those that changed, each with its stored tag."""
+def _changes(tagger: Tagger, emails: Iterable[Email]) -> list[tuple[Email, store.Tag]]:
+    """The messages whose tags should change, each with its new one."""
     changed = []
     for email, parsed in reread_all(emails):
-        old = _Tag.of(email)
         prediction = tagger.tag(parsed)
-        if _stands(email, prediction, tagger):
-            continue
-        store.set_predicted(email, prediction, tagger)
-        if not _Tag.of(email).is_like(old):
-            changed.append((email, old))
+        old, new = store.Tag.of(email), tagger.to_store(prediction)
+        is_alike = old[:3] == new[:3] and abs(old.confidence - new.confidence) < _CONFIDENCE_STEP
+        if not is_alike and not _stands(email, prediction, tagger):
+            changed.append((email, new))
     return changed
 
 

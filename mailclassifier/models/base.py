@@ -1,0 +1,14 @@
+from typing import Any
+
+from django.db import models, transaction
+
+
+class AtomicModel(models.Model):
+    """Saved in one transaction with its receivers' work, so that they can act before the write."""
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with transaction.atomic(kwargs.get("using")):
+            super().save(*args, **kwargs)

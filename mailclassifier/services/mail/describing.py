@@ -1,0 +1,51 @@
+"""What a message's row says about it, so that lists of mail need not parse the original."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from ...engine.parsing.message import ParsedEmail, one_line
+from ...models import Email, Mailbox
+
+_EARLIEST_DATE = datetime(1971, 1, 1, tzinfo=UTC)
+_CLOCK_SKEW = timedelta(days=1)
+# The rough text has a space wherever the HTML had a tag.
+_LOOSE_MARK = re.compile(r" (?=[,.)](?: |$))")
+
+
+def describe(parsed: ParsedEmail, mailbox: Mailbox, fingerprint: str) -> Email:
+    return Email(
+        mailbox=mailbox,
+        fingerprint=fingerprint,
+        message_id=parsed.message_id,
+        list_id=parsed.list_id[:254],
+        size=parsed.size,
+        dkim=parsed.dkim.value,
+        dkim_aligned=parsed.dkim_aligned,
+        **list_line(parsed, datetime.now(UTC)),
+        damage=parsed.damage,
+    )
+
+
+def list_line(parsed: ParsedEmail, now: datetime) -> dict[str, Any]:
+    """The fields that the inbox's list shows of a message that is stored at this time."""
+    date = parsed.date
+    if not (date and _is_possible(date, now)):
+        date = parsed.received
+    if not (date and _is_possible(date, now)):
+        date = now
+    return {
+        "subject": parsed.subject,
+        "sender": parsed.sender[:254],
+        "sender_name": parsed.sender_name[:254],
+        "snippet": _LOOSE_MARK.sub("", one_line(parsed.body.rough_text.lstrip()))[:200],
+        "date": date if settings.USE_TZ else timezone.make_naive(date),
+        "attachment_count": len(parsed.attachments),
+    }
+
+
+def _is_possible(date: datetime, now: datetime) -> bool:
+    return _EARLIEST_DATE < date < now + _CLOCK_SKEW
