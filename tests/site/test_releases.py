@@ -26,9 +26,9 @@ Email.objects.filter(decided_by="model").update(category=spam, sure=True, confid
 """
 MENDED = """
 from mailclassifier.models import Email, Learner
-from mailclassifier.services import taggers
+from mailclassifier.services.tagging import cache
 learner = Learner.objects.exclude(released=None).get()
-print(Email.objects.filter(category__slug="spam").count(), taggers.model_in_force(learner)[1].pk)
+print(Email.objects.filter(category__slug="spam").count(), cache.model_in_force(learner)[1].pk)
 """
 
 
