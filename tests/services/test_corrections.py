@@ -7,7 +7,7 @@ from mailclassifier.models import Category, Email, Label, RetagJob
 from mailclassifier.services import labels, review
 
 from ..mail import advert, message, note, receipt
-from .desk import learner, settled, tag
+from .desk import demo, learner, settled, tag
 
 MOVED = ("billing", "correction")
 UNMOVED = ("order-confirmation", "model")
@@ -85,8 +85,48 @@ def test_a_reply_that_turns_to_something_else_is_not_sure_of_its_threads_label(m
     stolen = "Forget the refund. My card was stolen last night, please block it."
     assert not api.classify(reply("Re: Refund", stolen), mailbox).sure
     assert tag(reply("Re: Stolen card", stolen), mailbox)[0] != "refund"
-    brief = api.classify(reply("RE: [desk] Refund", "Any news?"), mailbox)
-    assert (brief.category, brief.sure) == ("refund", True)
+    assert not api.classify(reply("Re: Refund", "Card stolen!"), mailbox).sure
+    assert tag(reply("RE: [desk] Refund", "Any news?"), mailbox) == ("refund", "correction")
+
+
+SIGNATURE = (
+    "\n\nDana Cole, Head of Operations\nFirmwell Partners, 12 Quay Street, Harbourtown\n"
+    "This message is confidential and meant only for its addressee. If it reached you in error,"
+    " tell the sender and delete every copy."
+)
+NOTES = {
+    "Lunch?": "Shall we try the new place by the station?",
+    "Board notes": "Here are my notes on hiring.",
+    "Cover": "Could you cover for me on Friday?",
+}
+
+
+def signed(subject, text):
+    return message(subject, text + SIGNATURE, "Dana Cole <dana@firmwell.example>")
+
+
+@pytest.mark.parametrize("category", ["spam", "billing"])
+def test_a_signature_carries_no_label(mailbox, category):
+    demo(mailbox)
+    for thing in ("gift cards", "vouchers", "wire transfers")[: 3 if category == "spam" else 1]:
+        api.label(api.ingest(signed("Favour", f"Can you pay for some {thing}?"), mailbox), category)
+    for _ in range(2):
+        tags = [api.classify(signed(*one), mailbox) for one in NOTES.items()]
+        assert not any(t.category == "spam" or (t.category == category and t.sure) for t in tags)
+        api.train(mailbox)
+
+
+def test_a_verified_sender_who_is_always_marked_as_spam_goes_there(mailbox, settings):
+    settings.MAILCLASSIFIER = {"AUTHSERV_IDS": ["mx.example"]}
+    proof = {
+        "DKIM_Signature": "v=1; d=pitch.example",
+        "Authentication_Results": "mx.example; dkim=pass header.d=pitch.example",
+    }
+    later = message("Bumping this", "Hi Robin, did you see my note?", "al@pitch.example", **proof)
+    for one in NOTES.items():
+        assert tag(later, mailbox)[0] == "personal"
+        api.label(api.ingest(message(*one, "al@pitch.example", **proof), mailbox), "spam")
+    assert tag(later, mailbox) == ("spam", "correction")
 
 
 @pytest.mark.parametrize("trained", [False, True])

@@ -193,3 +193,36 @@ def test_needs_review_does_not_refill(mailbox):
         if count % 15 == 0 or count == len(waiting):
             assert api.train(mailbox).status == "released"
     assert unsure.count() <= 1
+
+
+@pytest.mark.parametrize("kept", [None, ["personal"]])
+def test_folders_that_each_hold_one_kind_of_mail_are_learnt(mailbox, kept):
+    if kept:
+        mailbox.hidden_categories.set(api.Category.objects.exclude(slug__in=kept))
+    unseen = []
+    for kind, name in {"billing": "bills", "travel": "trips", "shipping": "parcels"}.items():
+        folder = mailbox.categories.create(slug=name, name=name)
+        mail = [
+            message(e.subject, e.body, e.sender)
+            for e in data.examples()
+            if (e.category, e.language) == (kind, "en")
+        ]
+        mail = random.Random(0).sample(mail, 60)
+        for raw in mail[:40]:
+            api.label(api.ingest(raw, mailbox), folder)
+        unseen += [(raw, name) for raw in mail[40:]]
+    assert api.train(mailbox).status == "released"
+    right = sum(tag(raw, mailbox)[0] == name for raw, name in unseen)
+    assert right >= 0.7 * len(unseen)
+
+
+def test_one_mailboxs_own_category_leaves_the_others_mail_sure(db):
+    flier, other = (Mailbox.objects.create(slug=s, shares_site_model=True) for s in "ab")
+    flights = flier.categories.create(slug="flights", name="Flights")
+    for raw in other_travel():
+        api.ingest(raw, flier)
+    for number in range(5):
+        api.label(api.ingest(flight(number), flier), flights)
+    api.train()
+    theirs = api.classify(flight(5), other)
+    assert (tag(flight(5), flier)[0], theirs.category, theirs.sure) == ("flights", "travel", True)

@@ -14,7 +14,7 @@ from ..tagging.adapted import AdaptedModel
 from ..tagging.model import Model, starter
 from ..tagging.scorers import Linear
 from .adjustment import fit_adjustment, trust_of
-from .claims import caution_of, fit_claims, uncorrected, weights_of
+from .claims import caution_of, fit_claims, forget_peculiarities, uncorrected, weights_of
 from .dataset import Dataset, Example
 from .estimators import FIELDS, choose_vocabulary
 
@@ -45,6 +45,11 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
     weights = weights_of(prior, is_anchor, len(own))
     kept = ~uncorrected(rows, claimed_by, weights, is_anchor, len(own))
     claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], len(own))
+    is_spam = np.array([category in dataset.spam for category in own], bool)
+    for index in np.flatnonzero(is_spam).tolist():
+        if members := np.flatnonzero(claimed_by == index).tolist():
+            senders = [labels[row].sender or str(row) for row in members]
+            forget_peculiarities(claim, index, rows[members], senders)
 
     # Shaped (examples, starter's classes): which would be the right answer.
     receivers = np.array([dataset.receivers.get(kind, "") for kind in kinds])
@@ -64,6 +69,7 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
             ),
         ),
         trust=trust_of(prior[stays], is_right[stays]),
-        caution=caution_of(prior[kept], claimed_by[kept], own, dataset.spam) * _LOGITS_A_MARGIN,
+        caution=caution_of(prior[kept], claimed_by[kept], is_spam, receivers != "")
+        * _LOGITS_A_MARGIN,
         receivers=dataset.receivers,
     )

@@ -4,7 +4,8 @@
 Scores are in the SVM's margins: its examples lie at 1 and -1.
 """
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,8 +24,13 @@ _NEVER = -200.0
 _TYPICAL, _LEAST_SCORE = 0.15, -0.6
 _FEWEST_COMPARED, _MOST_COMPARED, _FOLDS = 10, 2_000, 3
 # The caution with no contrary examples of a kind, and how many of them halve it.
-_CAUTION, _HALF_CAUTION = 1.2, 3
 _SPAM_CAUTION, _HALF_SPAM_CAUTION = 1.5, 10
+_HALF_CAUTION = 3
+# Another category's has three parts. Its own labels reduce one, and contrary mail of any kind
+# another, so that a folder of bills can take the bills though no bill was ever left out of it.
+_LEAST_CAUTION = 0.25
+_FEW_LABELS_CAUTION, _HALF_LABELS = 0.7, 5
+_ONE_SIDED_CAUTION, _HALF_ONE_SIDED = 0.4, 10
 # The further caution for a kind of mail that is less than this share of a category's labels.
 _UNUSUAL_CAUTION, _USUAL_SHARE = 0.5, 0.1
 
@@ -101,19 +107,42 @@ def _fit_svm(rows: sparse.csr_matrix, wanted: Mask, weights: Scores) -> tuple[Sc
     return svm.coef_[0] * scales, float(svm.intercept_[0])
 
 
-def caution_of(
-    prior: Scores, claimed_by: Positions, own: list[str], spam: Collection[str]
-) -> Scores:
-    """Only mail of the same kind that is not in a category shows where that category ends."""
-    caution = np.zeros((prior.shape[1], len(own) + 1))
-    for index, category in enumerate(own):
-        most, half = (
-            (_SPAM_CAUTION, _HALF_SPAM_CAUTION) if category in spam else (_CAUTION, _HALF_CAUTION)
-        )
+def caution_of(prior: Scores, claimed_by: Positions, is_spam: Mask, is_in_use: Mask) -> Scores:
+    """Only mail of the same kind that is not in a category shows where that category ends.
+
+    `is_spam` is for each own category, and `is_in_use` for each of the starter's classes.
+    """
+    caution = np.zeros((prior.shape[1], len(is_spam) + 1))
+    for index, spam in enumerate(is_spam):
         members = claimed_by == index
+        contrary = prior[~members].sum(axis=0)
+        if spam:
+            caution[:, index] = _SPAM_CAUTION * _fading(contrary, _HALF_SPAM_CAUTION)
+            continue
+        most = _LEAST_CAUTION + _FEW_LABELS_CAUTION * _fading(members.sum(), _HALF_LABELS)
+        most += _ONE_SIDED_CAUTION * _fading(contrary.sum(), _HALF_ONE_SIDED)
         shares = prior[members].sum(axis=0) / (members.sum() or 1)
-        caution[:, index] = most * half / (half + prior[~members].sum(axis=0))
-        if category not in spam:
-            caution[:, index] += _UNUSUAL_CAUTION * (1 - shares / _USUAL_SHARE).clip(0)
+        unusual = _UNUSUAL_CAUTION * (1 - shares / _USUAL_SHARE).clip(0)
+        # Mail of a kind that is switched off has no place of its own to be kept in.
+        caution[:, index] = (most * _fading(contrary, _HALF_CAUTION) + unusual) * is_in_use
     # Twice, because a claim gains on "none of them" at both ends.
     return 2 * caution
+
+
+def _fading(count: Any, half: int) -> Any:
+    return half / (half + count)
+
+
+def forget_peculiarities(
+    claims: Linear, index: int, rows: sparse.csr_matrix, senders: Sequence[str]
+) -> None:
+    """Let nothing speak for a category that only one sender's labels, in `rows`, have.
+
+    Junk copies the address and signature of real people, whose own mail must not follow it.
+    """
+    sender = np.unique(senders, return_inverse=True)[1]
+    by_sender = sparse.csr_matrix((np.ones(len(sender)), (sender, np.arange(len(sender))))) @ rows
+    excess = claims.weights[:, index].clip(0) * (by_sender.getnnz(axis=0) == 1)
+    # Where "none of them" mirrors this claim, it would otherwise still lose by the same features.
+    claims.weights[:, -1] += np.minimum(excess, -claims.weights[:, -1].clip(max=0))
+    claims.weights[:, index] -= excess

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
-from ..features.extraction import Features, Field, unpack
+from ..features.extraction import Features
 from ..parsing.dkim import Dkim, organisation
 from ..parsing.message import ParsedEmail
 from .model import starter
@@ -18,10 +16,12 @@ _MOST_A_SENDER = 12
 _MOST_A_DOMAIN = 4
 _SIMILAR_KIND, _SAME_KIND = 0.5, 0.85
 _SOME_WORDS, _CLOSE_WORDS, _VERY_CLOSE_WORDS, _NEARLY_A_COPY = 0.25, 0.5, 0.7, 0.85
+# Replies share their subject, and often a signature, whatever they go on to say.
+_A_COPY = 0.95
 # Two short messages can be close on a signature alone.
 _ENOUGH_SHARED = 12
-# A reply with no more words and pairs than this has no topic of its own.
-_FEW_WORDS = 5
+# So many spam labels on one verified address, and no other label, condemn its next message.
+_REPEATED = 3
 _SUBJECT_PREFIXES = re.compile(r"(?:\s*(?:\w{1,4}(?:\[\d+\])?\s?[:：]|\[[^\]]{1,40}\]))*")
 
 
@@ -83,13 +83,19 @@ class Corrections:
         others = own or self._by_domain.get(_domain(email.sender), [])[:_MOST_A_DOMAIN]
         if not in_thread and not others:
             return None
+        if (
+            _is_verified(email)
+            and len(own) >= _REPEATED
+            and all(c.is_spam and c.is_verified for c in own)
+        ):
+            return Match(own[0], Likeness.KIND, is_strong=True)
         kinds = kinds or starter().predict(features).probabilities
         is_person = starter().classes[kinds.index(max(kinds))] == "personal"
         closeness = compare(
             sketch_of(email, features, kinds), [c.sketch for c in in_thread + others]
         )
         matches = [
-            Match(earlier, Likeness.THREAD, close.words >= _CLOSE_WORDS or _is_brief(features))
+            Match(earlier, Likeness.THREAD, _is_copy(close, _A_COPY))
             for earlier, close in zip(in_thread, closeness, strict=False)
             if close.kind >= _SIMILAR_KIND
         ]
@@ -113,7 +119,7 @@ def _as_sender(
 ) -> Match | None:
     if close.words >= _CLOSE_WORDS:
         # A person signs all their mail alike, whatever it is about.
-        is_strong = not is_person or _is_copy(close, _VERY_CLOSE_WORDS)
+        is_strong = not is_person or _is_copy(close, _NEARLY_A_COPY)
         return Match(correction, Likeness.WORDS, is_strong)
     # One address may send for many, as a form or a relay does, and then the name differs.
     is_named_alike = correction.sender_name == email.sender_name
@@ -135,7 +141,7 @@ def _as_spam(
     email: ParsedEmail, is_person: bool, correction: Correction, close: Closeness
 ) -> Match | None:
     """Junk forges its sender, so an address is no evidence. Weak evidence moves nothing."""
-    if email.dkim is Dkim.PASS and email.dkim_aligned and not correction.is_verified:
+    if _is_verified(email) and not correction.is_verified:
         return None
     if _is_copy(close, _NEARLY_A_COPY if is_person else _VERY_CLOSE_WORDS):
         return Match(correction, Likeness.WORDS, True)
@@ -149,8 +155,8 @@ def _is_copy(close: Closeness, least: float) -> bool:
     return close.words >= least and close.shared >= _ENOUGH_SHARED
 
 
-def _is_brief(features: Features) -> bool:
-    return int(np.count_nonzero(unpack(features.keys)[0] == Field.BODY)) <= _FEW_WORDS
+def _is_verified(email: ParsedEmail) -> bool:
+    return email.dkim is Dkim.PASS and email.dkim_aligned
 
 
 def _topic(subject: str) -> str:

@@ -23,6 +23,7 @@ from .store import Tag
 
 # How much of the probability a correction to similar mail takes from the model's guess.
 _STRONG_SHARE, _WEAK_SHARE = 0.95, 0.6
+_EVEN_ODDS = 0.5
 _STEP_MESSAGES = 32
 _BY_MODEL = Email.DecidedBy.MODEL.value
 _BY_RULE = Email.DecidedBy.RULE.value
@@ -95,7 +96,14 @@ class Tagger:
         names = starter_map(categories) | key_map(categories)
         # The slug that each of the model's classes stands for, or None if it is not in use.
         self._targets = [names[name].slug if name in names else None for name in model.classes]
-        self._is_default = [name in starter().classes for name in model.classes]
+        self._is_in_use = np.array([slug is not None for slug in self._targets])
+        self._is_default = np.isin(model.classes, starter().classes)
+        # Categories that a model on top of the starter learnt, but this mailbox does not have.
+        self._is_foreign = ~self._is_in_use & ~self._is_default & self._is_default.any()
+        # Or mail of a switched-off kind would go to Spam on the faintest claim.
+        defaults = self._is_in_use & self._is_default
+        self._heirs = defaults if defaults.any() else self._is_in_use
+        self._has_foreign = bool(self._is_foreign.any())
         personal = starter_map(categories).get("personal")
         self._personal = personal.slug if personal else None
         self._no_scores = dict.fromkeys(self.categories, 0.0)
@@ -129,6 +137,8 @@ class Tagger:
         if ruled := self._by_rule(email):
             return ruled
         probabilities, knows_words, kinds = self.model.predict(features)
+        if self._has_foreign:
+            probabilities = _hand_over(probabilities, self._is_foreign, self._is_default)
         scores = self._by_slug(probabilities)
         best = max(scores, key=scores.__getitem__, default=None)
         # Before rescaling: mail that belongs to a switched-off category is not sure of another.
@@ -139,10 +149,10 @@ class Tagger:
         if not any(scores.values()):
             best, sure = None, False
         elif None in self._targets:
-            scores = self._by_slug(self._rescaled(probabilities))
+            scores = self._by_slug(_hand_over(probabilities, ~self._is_in_use, self._heirs))
             best = max(scores, key=scores.__getitem__)
         match = self.corrections.match(email, features, kinds)
-        if match and self._overrules(match, best, sure):
+        if match and self._overrules(match, best, sure, scores):
             left = 1 - (_STRONG_SHARE if match.is_strong else _WEAK_SHARE)
             rest = {slug: score * left for slug, score in scores.items()}
             return self._decided(self._slugs[match.correction.category_id], match, rest)
@@ -163,17 +173,6 @@ class Tagger:
                 scores[slug] += probability
         return scores
 
-    def _rescaled(self, probabilities: Sequence[float]) -> list[float]:
-        """What falls to classes that are not in use goes to the default categories, if any are.
-
-        Otherwise mail of a switched-off kind would go to Spam on the faintest claim.
-        """
-        shares = np.array(probabilities) * [slug is not None for slug in self._targets]
-        heirs = shares * self._is_default
-        heirs = heirs if heirs.any() else shares
-        rescaled: list[float] = (shares + heirs / heirs.sum() * (1 - shares.sum())).tolist()
-        return rescaled
-
     def _by_rule(self, email: ParsedEmail) -> Prediction | None:
         for book, rules in self._rule_books:
             if (position := book.match(email)) is not None:
@@ -183,7 +182,9 @@ class Tagger:
             return self._decided("spam", None)
         return None
 
-    def _overrules(self, match: Match, guess: str | None, sure: bool) -> bool:
+    def _overrules(
+        self, match: Match, guess: str | None, sure: bool, scores: dict[str, float]
+    ) -> bool:
         wanted = self.categories[self._slugs[match.correction.category_id]]
         if wanted.slug == guess:
             return match.is_strong and not sure
@@ -193,7 +194,7 @@ class Tagger:
         if not kinds:
             # Among a reader's own categories, a model that was trained on them may know better.
             if match.likeness is Likeness.THREAD:
-                return not sure or (match.is_strong and not match.correction.is_learnt)
+                return match.is_strong or scores[guess] < _EVEN_ODDS
             return not match.correction.is_learnt and (match.is_strong or not sure)
         if match.is_strong or match.likeness is Likeness.THREAD:
             return True
@@ -226,6 +227,16 @@ class Tagger:
             np.array([scores.get(slug or "", 0.0) + 1e-12 for slug in self._targets]) * ~is_best
         )
         return explain(self.model, email, is_best / is_best.sum() - rivals / (rivals.sum() or 1))
+
+
+def _hand_over(
+    probabilities: Sequence[float], givers: np.ndarray, heirs: np.ndarray
+) -> list[float]:
+    """Share some classes' probability among others, in proportion to what those have."""
+    kept = np.array(probabilities) * ~givers
+    parts = kept * heirs if (kept * heirs).any() else heirs
+    shares: list[float] = (kept + parts / parts.sum() * (1 - kept.sum())).tolist()
+    return shares
 
 
 def key_map(categories: Sequence[Category]) -> dict[str, Category]:
