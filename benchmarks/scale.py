@@ -18,14 +18,15 @@ from .harness import print_table, scratch_folder, seconds, start_site
 _SLUG = "large"
 _TRAIN = """
 from mailclassifier.models import Learner
-from mailclassifier.services import training
+from mailclassifier.services.learning import training
 run = training.train(Learner.objects.exclude(mailbox=None).get())
 assert run.version, run.summary
 """
 _RETAG = """
-from mailclassifier.services import retagging, schedule
+from mailclassifier.services.jobs import backfills
+from mailclassifier.services.learning import schedule
 schedule.retag(None)
-retagging.run_all()
+backfills.run_all()
 """
 
 

@@ -49,7 +49,8 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
     for index in np.flatnonzero(is_spam).tolist():
         if members := np.flatnonzero(claimed_by == index).tolist():
             senders = [labels[row].sender or str(row) for row in members]
-            forget_peculiarities(claim, index, rows[members], senders)
+            is_person = np.array([labels[row].kind == "personal" for row in members])
+            forget_peculiarities(claim, index, rows[members], senders, is_person)
 
     # Shaped (examples, starter's classes): which would be the right answer.
     receivers = np.array([dataset.receivers.get(kind, "") for kind in kinds])

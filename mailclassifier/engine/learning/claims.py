@@ -134,15 +134,16 @@ def _fading(count: Any, half: int) -> Any:
 
 
 def forget_peculiarities(
-    claims: Linear, index: int, rows: sparse.csr_matrix, senders: Sequence[str]
+    claims: Linear, index: int, rows: sparse.csr_matrix, senders: Sequence[str], is_person: Mask
 ) -> None:
-    """Let nothing speak for a category that only one sender's labels, in `rows`, have.
+    """Let nothing speak for a category that only one person's labels, in `rows`, have.
 
     Junk copies the address and signature of real people, whose own mail must not follow it.
     """
     sender = np.unique(senders, return_inverse=True)[1]
     by_sender = sparse.csr_matrix((np.ones(len(sender)), (sender, np.arange(len(sender))))) @ rows
-    excess = claims.weights[:, index].clip(0) * (by_sender.getnnz(axis=0) == 1)
+    is_peculiar = (by_sender.getnnz(axis=0) == 1) & (rows[is_person].getnnz(axis=0) > 0)
+    excess = claims.weights[:, index].clip(0) * is_peculiar
     # Where "none of them" mirrors this claim, it would otherwise still lose by the same features.
     claims.weights[:, -1] += np.minimum(excess, -claims.weights[:, -1].clip(max=0))
     claims.weights[:, index] -= excess

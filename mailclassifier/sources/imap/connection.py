@@ -124,7 +124,10 @@ def failure(doing: str, *causes: str, kind: type[Declined] = Declined) -> Declin
 
 
 def _check_throttling(doing: str, *causes: str) -> None:
-    for cause in filter(_THROTTLED.search, causes):
+    for cause in causes:
+        # A server may repeat a folder's name, which can be anything.
+        if all(found[0].lower() in doing.lower() for found in _THROTTLED.finditer(cause)):
+            continue
         asked = _BACKOFF.search(cause)
         wait = timedelta(milliseconds=int(asked[1]) if asked else _USUAL_BACKOFF_MILLISECONDS)
         text = f"Could not {doing}, as the server asks for a pause: {one_line(cause)[:300]}"

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from mailclassifier.models import Category
 from mailclassifier.models.imap import ImapRefusal
 from mailclassifier.sources.imap import notices, secrets, syncing, syntax
-from mailclassifier.sources.imap.errors import SignInRefused, Throttled
+from mailclassifier.sources.imap.connection import failure
+from mailclassifier.sources.imap.errors import Declined, SignInRefused, Throttled
 
 from ... import imap_providers as providers
 from ... import mail
@@ -322,3 +323,10 @@ def test_upgrading_asks_again_for_mail_whose_notice_was_stored(robin, proxy, mon
     proxy.provider = Provider()
     robin.sync()
     assert robin.subjects() == ["A", notice]
+
+
+def test_a_folders_name_is_not_taken_for_throttling():
+    error = failure("open Rate limit exceeded", "Mailbox doesn't exist: Rate limit exceeded")
+    assert isinstance(error, Declined)
+    with pytest.raises(Throttled):
+        failure("open Rate limit exceeded", "Request is throttled")
