@@ -1,5 +1,6 @@
 """The public functions. `raw` is a message's bytes, and `mailbox` is a `Mailbox` or its slug."""
 
+import datetime
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,6 +28,7 @@ __all__ = [
     "classify_many",
     "classify_text",
     "ingest",
+    "ingest_text",
     "label",
     "parse",
     "train",
@@ -59,9 +61,26 @@ def classify_text(
     return cache.recent(mailbox).tag(message.from_text(subject, body, sender))
 
 
-def ingest(raw: bytes, mailbox: Mailbox | str) -> Email:
-    """Store and tag a message. The same message again gives the same row."""
-    return ingesting.ingest(raw, mailbox)
+def ingest(raw: bytes, mailbox: Mailbox | str, imported: bool = False) -> Email:
+    """Store and tag a message. The same message again gives the same row.
+
+    `imported` marks old mail: the signal's cause is then "imported", not "received".
+    """
+    return ingesting.ingest(raw, mailbox, imported=imported)
+
+
+def ingest_text(
+    subject: str,
+    body: str,
+    sender: str = "",
+    *,
+    mailbox: Mailbox | str,
+    date: datetime.date | None = None,
+    key: object = None,
+    imported: bool = False,
+) -> Email:
+    """Store and tag plain text. `key` is the host's own id: the same key gives the same row."""
+    return ingest(ingesting.as_message(subject, body, sender, date, key), mailbox, imported)
 
 
 def label(email: Email, category: Category | str, by: Any = None) -> Label:

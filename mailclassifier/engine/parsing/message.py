@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from . import stored_text
 from .body import Body
 from .dkim import Dkim, DkimPolicy, assess
 from .fingerprint import fingerprint
@@ -15,7 +16,7 @@ from .headers import (
     name_and_address,
     one_line,
 )
-from .limits import MAX_HEADER_CHARS
+from .limits import MAX_BODY_BYTES, MAX_HEADER_CHARS
 from .mime import MimeTree
 from .parts import Attachment, read_parts
 
@@ -39,6 +40,7 @@ class ParsedEmail:
     tree: MimeTree | None = field(default=None, repr=False, compare=False)
     # The sender and subject before any repair, for the fingerprint.
     _as_sent: tuple[str, str] | None = field(default=None, repr=False, compare=False)
+    _stored_text: stored_text.StoredText | None = field(default=None, repr=False, compare=False)
 
     def header(self, name: str) -> str:
         """The first value of the header with this lower-case name, or an empty string."""
@@ -84,6 +86,8 @@ class ParsedEmail:
 
     def fingerprint(self) -> str:
         """Equal for two copies of one message, whatever their line ends or route."""
+        if self._stored_text:
+            return self._stored_text.fingerprint()
         return fingerprint(self.tree, *self._as_sent or (self.sender, self.subject))
 
 
@@ -93,6 +97,8 @@ def parse(raw: bytes, policy: DkimPolicy = OFFLINE) -> ParsedEmail:
         if not isinstance(raw, bytearray | memoryview):
             raise TypeError(f"A raw message is bytes, not {type(raw).__name__}.")
         raw = bytes(raw)
+    if raw.startswith(stored_text.MARK) and (text := stored_text.read(raw)):
+        return _from_stored_text(text, len(raw))
     tree = MimeTree(raw)
     origin, subject = tree.header_text("from"), tree.header_text("subject")
     sender_name, sender = name_and_address(origin)
@@ -131,5 +137,14 @@ def from_text(subject: str, body: str, sender: str = "") -> ParsedEmail:
         sender=address,
         sender_name=sender_name,
         size=len(body),
-        body=Body(body),
+        body=Body(body[:MAX_BODY_BYTES], _is_cut=len(body) > MAX_BODY_BYTES),
     )
+
+
+def _from_stored_text(text: stored_text.StoredText, size: int) -> ParsedEmail:
+    email = from_text(text.subject, text.body, text.sender)
+    # With no tree, neither of these is a feature.
+    known = {"date": text.date, "message-id": text.message_id}
+    email.headers = {name: [value] for name, value in known.items() if value}
+    email.size, email._stored_text = size, text
+    return email

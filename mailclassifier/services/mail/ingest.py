@@ -1,12 +1,15 @@
 """Storing and tagging mail. Every source comes through here."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
+from ...engine.parsing import stored_text
 from ...engine.parsing.limits import MessageRefused
 from ...engine.parsing.message import ParsedEmail, parse
 from ...models import Category, Email, Label, Mailbox, RawMessage
@@ -60,11 +63,25 @@ def open_mailbox(slug: str) -> Mailbox:
     return Mailbox.objects.get_or_create(slug=slug)[0]
 
 
-def ingest(raw: bytes, mailbox: Mailbox | str, authserv_ids: Iterable[str] | None = None) -> Email:
-    [result] = ingest_many([Incoming(raw, is_delivery=True)], mailbox, "received", authserv_ids)
+def ingest(
+    raw: bytes,
+    mailbox: Mailbox | str,
+    authserv_ids: Iterable[str] | None = None,
+    imported: bool = False,
+) -> Email:
+    cause = "imported" if imported else "received"
+    [result] = ingest_many([Incoming(raw, is_delivery=not imported)], mailbox, cause, authserv_ids)
     if isinstance(result, MessageRefused):
         raise result
     return result.email
+
+
+def as_message(subject: str, body: str, sender: str, when: date | None, key: object) -> bytes:
+    """Text in the form that is stored. A time with no zone is in the site's."""
+    sent = when if when is None or isinstance(when, datetime) else datetime.combine(when, time())
+    if sent and timezone.is_naive(sent):
+        sent = timezone.make_aware(sent, timezone.get_default_timezone())
+    return stored_text.write(subject, body, sender, sent, "" if key is None else str(key))
 
 
 def ingest_many(
