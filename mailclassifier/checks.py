@@ -1,23 +1,25 @@
 """System checks."""
 
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from django.conf import settings as django_settings
 from django.core import checks
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, connection, router
 
 from . import conf
+from .engine.features.encoder_files import EncoderError
 from .models import Email, Mailbox
 from .services.jobs import queue
+from .services.tagging import encoder_folder
 from .sources import packages
 
 
 @checks.register("mailclassifier")
 def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
-    found = conf.problems(getattr(django_settings, "MAILCLASSIFIER", {}))
+    found = conf.problems(conf.given())
     return [checks.Error(problem, id="mailclassifier.E001") for problem in found]
 
 
@@ -65,6 +67,24 @@ def check_retraining(**kwargs: Any) -> list[checks.CheckMessage]:
             id="mailclassifier.I001",
         )
     ]
+
+
+@checks.register("mailclassifier")
+def check_encoder(**kwargs: Any) -> list[checks.CheckMessage]:
+    if conf.problems(conf.given()) or not (folder := encoder_folder.path()):
+        return []
+    if "ENCODER" not in conf.given() and not os.path.exists(folder):
+        return []
+    try:
+        encoder_folder.verify(folder)
+    except EncoderError as error:
+        if encoder_folder.hub_model():
+            hint = "Run `manage.py mail_encoder`."
+        else:
+            hint = "`manage.py mail_encoder --to FOLDER` makes a folder for the ENCODER setting."
+        problem = f"Mail is tagged without the sentence encoder. {error}"
+        return [checks.Warning(problem, hint=hint, id="mailclassifier.W001")]
+    return []
 
 
 @checks.register("mailclassifier")

@@ -1,8 +1,11 @@
 """The optional `MAILCLASSIFIER` setting, with its defaults."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings as django_settings
@@ -13,6 +16,8 @@ from django.dispatch import receiver
 from .engine.learning.algorithms import ALGORITHM_NAMES
 
 ALGORITHMS = tuple(ALGORITHM_NAMES)
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+_HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +28,7 @@ class Settings:
     DKIM_TIMEOUT: float = 3.0
     SPAM_HEADER: str = ""
     ALGORITHM: str = ""
+    ENCODER: str | Path = DEFAULT_ENCODER
     RETRAIN_AFTER_LABELS: int = 10
     RETRAIN_DELAY: float = 10.0
     RETRAIN_INTERVAL: float = 300.0
@@ -41,10 +47,14 @@ class Settings:
 
 @cache
 def settings() -> Settings:
-    given = getattr(django_settings, "MAILCLASSIFIER", {})
-    if found := problems(given):
+    if found := problems(given()):
         raise ImproperlyConfigured(" ".join(found))
-    return Settings(**given)
+    return Settings(**given())
+
+
+def given() -> Any:
+    """The setting as it was written, right or wrong."""
+    return getattr(django_settings, "MAILCLASSIFIER", {})
 
 
 def problems(given: object) -> list[str]:
@@ -65,6 +75,11 @@ def _wanted(name: str, value: Any, default: object) -> str:
     """What the value should have been, or an empty string if it will do."""
     if name == "ALGORITHM":
         fits, wanted = value in ("", *ALGORITHMS), f"one of {', '.join(ALGORITHMS)}"
+    elif name == "ENCODER":
+        is_folder = isinstance(value, str | Path) and os.path.isabs(value)
+        is_model = isinstance(value, str) and bool(_HUB_MODEL.fullmatch(value))
+        fits = is_folder or is_model or value == ""
+        wanted = "a hub model's 'owner/name', a folder's absolute path, or '' for none"
     elif name == "SURE_THRESHOLD":
         fits, wanted = type(value) in (int, float) and 0 <= value <= 1, "from 0 to 1"
     elif isinstance(default, bool):

@@ -37,6 +37,7 @@ def main() -> None:
         listener = _listen(options.port)
         django.setup()
         call_command("migrate", verbosity=0)
+        _fetch_encoder()
         page, password = _load_mail(options.mail)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}{page}"
         _serve(
@@ -57,6 +58,13 @@ def _listen(port: int | None) -> socket.socket:
         if port is not None:
             raise CommandError(f"Port {port} cannot be used: {error}") from None
         return socket.create_server(("127.0.0.1", 0))
+
+
+def _fetch_encoder() -> None:
+    try:
+        call_command("mail_encoder")
+    except CommandError as error:
+        print(f"{error}\nGoing on without the sentence encoder.", flush=True)
 
 
 def _load_mail(path: str | None) -> tuple[str, str]:

@@ -1,12 +1,17 @@
+import fcntl
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from django.db import connections
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from mailclassifier import conf
+from mailclassifier.engine.features.encoder_files import EncoderError
 from mailclassifier.models import Mailbox
-from mailclassifier.services.tagging import cache
+from mailclassifier.services.tagging import cache, encoder_download, encoder_folder, encoding
 from mailclassifier.signals import email_tagged
 
 from .servers import Postgres, Redis, program
@@ -29,6 +34,34 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _no_cached_taggers():
     cache.forget()
+
+
+@pytest.fixture(scope="session")
+def encoder_files():
+    """A folder with the default encoder. It is fetched once, and kept for later runs."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = caches / "mailclassifier-tests" / encoder_folder.PINNED_REVISION
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not encoder_download.has(conf.DEFAULT_ENCODER, folder):
+            try:
+                encoder_download.fetch(conf.DEFAULT_ENCODER, folder)
+            except EncoderError as error:
+                pytest.skip(str(error))
+    return folder
+
+
+@pytest.fixture
+def encoder(encoder_files):
+    """The default encoder, in use for this test as if `mail_encoder` had fetched it."""
+    place = encoder_folder.path()
+    place.parent.mkdir(exist_ok=True)
+    place.symlink_to(encoder_files)
+    conf.settings.cache_clear()  # New settings are followed at once, and new files in a second.
+    yield encoding.current()
+    shutil.rmtree(place.parent)
+    conf.settings.cache_clear()
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from .rule import Rule
 from .search import SearchText
 from .token import Token
 from .upload import Upload, UploadChunk
+from .vector import MessageVector
 
 __all__ = [
     "Category",
@@ -26,6 +27,7 @@ __all__ = [
     "Label",
     "Learner",
     "Mailbox",
+    "MessageVector",
     "ModelVersion",
     "Overview",
     "RawMessage",

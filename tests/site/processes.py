@@ -80,6 +80,7 @@ class Site:
     def __init__(self, folder, **variables):
         inherited = {name: os.environ[name] for name in os.environ if name not in _SITE_VARIABLES}
         inherited["PATH"] = f"{BIN}{os.pathsep}{inherited['PATH']}"
+        inherited["HF_HUB_OFFLINE"] = "1"  # So that `make run` fetches no encoder.
         self.folder = folder
         self.environment = inherited | variables | {"DATA_DIR": str(folder / "data")}
         self.environment["TMPDIR"] = str(folder)

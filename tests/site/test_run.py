@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from .. import mail
 from ..servers import Postgres, Redis, is_listening, program, wait_for
+from .hub import Hub
 from .processes import BIN, PATIENCE, Site, new_token, request
 
 
@@ -64,6 +65,7 @@ def test_a_correction_retrains_and_outlives_ctrl_c(servers, tmp_path, page):
         address, *login = banner(run)
         url, port = re.fullmatch(r"(http://127\.0\.0\.1:(\d+))/mailbox/demo/", address).groups()
         assert f"Imported {len(list(mail.DEMO.iterdir()))} messages" in run.output
+        assert "Going on without the sentence encoder." in run.output
         token = new_token(site, "demo")
 
         def scores():
@@ -117,6 +119,14 @@ def test_own_mail_takes_the_demos_place_whatever_its_path(site, tmp_path, page):
     assert request("GET", address.replace("/mail/", "/mail/none/")).status_code == 404
     for name in ("password", "secret_key"):
         assert (tmp_path / "data" / name).stat().st_mode & 0o077 == 0
+
+
+def test_the_first_run_fetches_the_encoder(tmp_path, encoder_files):
+    with Hub(encoder_files) as hub, Site(tmp_path, PORT="0", **hub.variables) as site:
+        run = make_run(site)
+        banner(run)
+        assert "Going on without" not in run.output
+        assert "is in use" in run.output
 
 
 def test_a_half_written_task_does_not_end_the_site(site, tmp_path):

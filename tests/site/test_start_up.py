@@ -6,6 +6,7 @@ import sys
 from mailclassifier import deferred
 
 HEAVY = {"numpy", "scipy", "sklearn", "celery", "kombu", "fast_mail_parser", "selectolax", "nh3"}
+HEAVY |= {"onnxruntime", "tokenizers", "huggingface_hub"}
 HOST = """
 import sys
 import django
@@ -26,6 +27,7 @@ def test_starting_django_loads_no_heavy_library():
     assert "mailclassifier.admin.versions" in at_start
     assert not HEAVY & at_start
     assert {"numpy", "fast_mail_parser"} <= in_use
+    assert "onnxruntime" not in in_use
 
 
 def test_each_deferred_module_can_be_imported():

@@ -1,0 +1,21 @@
+from django.db import models
+
+from .email import Email
+
+
+class MessageVector(models.Model):
+    """What the sentence encoder made of a message, so that it is encoded only once."""
+
+    # On PostgreSQL the migration adds a constraint that cascades. Django's own would fail a
+    # deletion if a vector were stored between its two statements.
+    email = models.OneToOneField(
+        Email, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
+    encoder = models.CharField(max_length=32)
+    content = models.BinaryField()  # little-endian float32
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Vector of email {self.pk}"
