@@ -37,7 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(content)))
         if content:
             self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
-        else:
+        elif name.startswith("onnx/model_quantized"):  # The hub always says this. Mirrors may not.
             self.send_header("X-Error-Code", "EntryNotFound")
         self.end_headers()
         if self.command == "GET":

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -73,12 +74,23 @@ def _first_of(names: tuple[str, ...], repository: str, revision: str) -> tuple[s
     Unlike a download, this does not try again, so a machine with no network soon gives up.
     """
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.errors import (
+        HfHubHTTPError,
+        RepositoryNotFoundError,
+        RevisionNotFoundError,
+    )
 
     for name in names:
         url = hf_hub_url(repository, name, revision=revision)
-        with suppress(EntryNotFoundError):
+        try:
             found = get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        except (RepositoryNotFoundError, RevisionNotFoundError):
+            raise
+        except HfHubHTTPError as error:
+            # By its status, as a mirror may not say what was not found.
+            if error.response.status_code != HTTPStatus.NOT_FOUND:
+                raise
+        else:
             # A large file's ETag is its SHA-256.
             etag = found.etag or ""
             return name, found.commit_hash or revision, etag if len(etag) == _SHA256_DIGITS else ""
