@@ -3,9 +3,9 @@
 import os
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
@@ -16,6 +16,8 @@ from ..models import Mailbox
 from ..services.tagging import cache
 from ..sources.files import FileSource, Found
 from ..sources.importing import Tally
+from ..sources.tables.columns import ROLES
+from ..sources.tables.rows import Tables
 
 
 def printable(text: object) -> str:
@@ -46,23 +48,55 @@ def find_mailbox(slug: str | None) -> Mailbox | None:
         raise CommandError(error) from None
 
 
+def _columns(options: Sequence[str]) -> dict[str, str]:
+    columns = {}
+    for option in options:
+        role, equals, name = option.partition("=")
+        if not equals or (role := role.strip().lower()) not in ROLES:
+            roles = ", ".join(ROLES)
+            raise CommandError(
+                printable(f"--column takes ROLE=NAME, where ROLE is one of {roles}.")
+            )
+        columns[role] = name.strip()
+    return columns
+
+
 class FilesCommand(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_paths(parser)
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="ROLE=NAME",
+            help=f"The name or number of the table's column for one of: {', '.join(ROLES)}."
+            " ROLE= leaves it out.",
+        )
+
+    def add_paths(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "paths",
             nargs="+",
             metavar="PATH",
-            help="A message, a folder, a Maildir, an mbox, or a .gz, .zip or .tar.gz of those.",
+            help="A message, a folder, a Maildir, an mbox, a .gz, .zip or .tar.gz of those,"
+            " or a .csv, .tsv or .xlsx table.",
         )
 
-    def sources(self, paths: Sequence[str]) -> list[FileSource]:
+    def sources(self, options: Mapping[str, Any], with_labels: bool = False) -> list[FileSource]:
+        paths = options["paths"]
+        tables = Tables(
+            columns=_columns(options["column"]),
+            needs_labels=with_labels,
+            uses_labels=with_labels,
+            note=lambda source, text: self.report(f"{source}: {text}"),
+        )
         expanded = [Path(os.path.expanduser(path)) for path in paths]
         if "" in paths:
             # Path("") is the current folder, and this is more likely an unset shell variable.
             raise CommandError("One of the paths is empty.")
         if missing := [printable(path) for path in expanded if not os.path.exists(path)]:
             raise CommandError(f"There is no file or folder at {', '.join(missing)}.")
-        return [FileSource(path) for path in expanded]
+        return [FileSource(path, tables) for path in expanded]
 
     def read(self, sources: Sequence[FileSource], show_progress: bool) -> Iterator[Found]:
         shown = show_progress and self.stderr.isatty()
@@ -77,8 +111,11 @@ class FilesCommand(BaseCommand):
                 bar.update(before + source.done - bar.n)
 
     def report_refusal(self, source: str, refusal: MessageRefused) -> None:
+        self.report(f"Refused {source}: {refusal}")
+
+    def report(self, line: str) -> None:
         with tqdm.external_write_mode(file=sys.stderr):
-            self.stderr.write(printable(f"Refused {source}: {refusal}"))
+            self.stderr.write(printable(line))
 
     def summary(self, tally: Tally, verb: str) -> str:
         lines = [f"{verb} {messages(tally.by_category.total())} ({tally.unsure:,} unsure)."]

@@ -31,6 +31,7 @@ class Label(AtomicModel):
         IMAP = "imap", _("A mail program")
         REST = "rest", _("The REST API")
         IMPORT = "import", _("An export")
+        TABLE = "table", _("A table")
 
     email = models.OneToOneField(Email, models.CASCADE, verbose_name=_("email"))
     # The email's mailbox again, so that a mailbox's latest labels are one index scan.

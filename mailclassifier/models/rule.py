@@ -16,7 +16,9 @@ class Rule(AtomicModel):
         LIST = "list", _("List is")
         DOMAIN = "domain", _("Sender's domain is")
         SUBJECT = "subject", _("Subject contains")
+        TEXT = "text", _("Text contains")
         ATTACHMENT = "attachment", _("Attachment type is")
+        RECIPIENT = "recipient", _("Recipient is")
 
     mailbox = models.ForeignKey(
         Mailbox,
@@ -32,8 +34,9 @@ class Rule(AtomicModel):
         _("value"),
         max_length=254,
         help_text=_(
-            "Plain text, in any case. A domain includes its subdomains. An attachment type is a"
-            " file ending such as pdf, or a media type such as text/calendar."
+            "Plain text, in any case. A domain includes its subdomains. Text is looked for in the"
+            " subject and the body, and a recipient in To and Cc. An attachment type is a file"
+            " ending such as pdf, or a media type such as text/calendar."
         ),
     )
     category = models.ForeignKey(
@@ -53,3 +56,5 @@ class Rule(AtomicModel):
             raise ValidationError({"category": _("This category belongs to another mailbox.")})
         if self.kind == self.Kind.SENDER and "@" not in self.value[1:]:
             raise ValidationError({"value": _("Write a whole address, or use a domain rule.")})
+        if self.kind == self.Kind.RECIPIENT and "@" not in self.value[1:]:
+            raise ValidationError({"value": _("Write a whole address.")})

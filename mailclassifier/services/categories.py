@@ -83,18 +83,23 @@ def find(mailbox: Mailbox, category: Category | str) -> Category:
     raise UnknownCategory(f"Mailbox {mailbox.slug!r} has no category {wanted!r}. It has: {slugs}.")
 
 
+def matching(name: str, among: list[Category]) -> Category | None:
+    """The category with this name or slug, in any case."""
+    for category in among:
+        if name.casefold() in (category.name.casefold(), category.slug.casefold()):
+            return category
+    # "Order_Confirmation" is the default category, but "C++" is not "C".
+    loose = "-".join(name.casefold().replace("_", " ").split())
+    return next((found for found in among if found.enabled and found.slug == loose), None)
+
+
 def named(mailbox: Mailbox, name: str) -> Category:
     """The mailbox's category with this name or slug, in any case. A missing one is created."""
     name = one_line(name)[:100].rstrip()
     in_use = Category.objects.in_use(mailbox)
-    for category in (*in_use, *mailbox.categories.filter(enabled=False)):
-        if name.casefold() in (category.name.casefold(), category.slug.casefold()):
-            return category
-    stem = slugify(name, allow_unicode=True)[:90] or "folder"
-    # "Order_Confirmation" is the default category, but "C++" is not "C".
-    loose = "-".join(name.casefold().replace("_", " ").split())
-    if same := next((category for category in in_use if category.slug == loose), None):
+    if same := matching(name, [*in_use, *mailbox.categories.filter(enabled=False)]):
         return same
+    stem = slugify(name, allow_unicode=True)[:90] or "folder"
     taken = {category.slug for category in (*in_use, *mailbox.categories.all())}
     slugs = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     colour = DEFAULTS[zlib.crc32(name.encode()) % len(DEFAULTS)][2]

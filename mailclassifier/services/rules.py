@@ -7,6 +7,7 @@ from django.db.models import Q
 from ..engine.tagging.rules import Condition, RuleBook
 from ..models import Email, Rule
 from .mail.reading import reread_all
+from .search import search
 
 _MOST_CHECKED = 200
 _COLUMNS = {"sender": "sender", "domain": "sender", "list": "list_id", "subject": "subject"}
@@ -23,6 +24,8 @@ def preview(rule: Rule) -> Preview:
     # The database only narrows the search: the rule book decides, as it does for new mail.
     if rule.kind == Rule.Kind.ATTACHMENT:
         likely = Q(attachment_count__gt=0)
+    elif rule.kind not in _COLUMNS:
+        likely = Q()
     else:
         # SQLite knows the case of ASCII letters only, and "ß" folds to "ss".
         runs = "".join(c if c.isascii() else "\0" for c in condition.value).replace("ss", "\0")
@@ -30,9 +33,16 @@ def preview(rule: Rule) -> Preview:
         if rule.kind != Rule.Kind.SUBJECT and "\0" in runs:
             likely |= Q(**{f"{_COLUMNS[rule.kind]}__contains": "xn--"})
     emails = Email.objects.filter(likely, Q(mailbox=rule.mailbox_id) if rule.mailbox_id else Q())
-    candidates = list(emails.select_related("category").order_by("-date")[:_MOST_CHECKED])
+    emails = emails.select_related("category").order_by("-date")
+    candidates = list(emails[:_MOST_CHECKED])
+    is_complete = len(candidates) < _MOST_CHECKED
+    if rule.kind == Rule.Kind.TEXT and not is_complete:
+        # Search reaches older mail, but knows only whole words near a message's start.
+        older = emails.exclude(pk__in=[email.pk for email in candidates])
+        phrase = rule.value.replace('"', " ")
+        candidates += search(older, f'"{phrase}"')[:_MOST_CHECKED]
     book = RuleBook([condition])
     return Preview(
         [email for email, parsed in reread_all(candidates) if book.match(parsed) is not None],
-        is_complete=len(candidates) < _MOST_CHECKED,
+        is_complete,
     )

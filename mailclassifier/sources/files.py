@@ -1,4 +1,4 @@
-"""Finding messages in files, folders, Maildirs, mboxes and archives, as a stream."""
+"""Finding messages in files, folders, Maildirs, mboxes, archives and tables, as a stream."""
 
 import io
 import math
@@ -14,6 +14,8 @@ from typing import IO, NamedTuple
 
 from ..engine.parsing.limits import MAX_MESSAGE_BYTES, MessageRefused
 from . import archives, emlx, exports, folders, linked, mbox, notes, streams, takeout
+from .tables import cells, rows
+from .tables.rows import Tables
 
 MAX_ARCHIVE_DEPTH = 4
 
@@ -24,6 +26,7 @@ _NAME_OF_ONE_MESSAGE = re.compile(r"(?i)(?!.*\.mb(ox|x|s)$)(\d|.*\.|.*[^\s\d]\d)
 _NAME_OF_MAIL = re.compile(r"(?i).*\.(eml|emlx|msg|mail|mime)$")
 _NAME_IN_MAILDIR = re.compile(r"\d{10}\.[MP\d]\w*\..+(?<!\.eml)")
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_USUAL_TABLES = Tables()
 
 # Reads a file again from its start. A pipe has none.
 _Reopen = Callable[[], io.BufferedReader] | None
@@ -38,6 +41,7 @@ class Found(NamedTuple):
     folder: tuple[str, ...]
     raw: bytes | MessageRefused | exports.ExportedLabel
     repeated_at: str = ""
+    category: str = ""  # of a table's row
 
 
 class _Place(NamedTuple):
@@ -45,6 +49,9 @@ class _Place(NamedTuple):
     name: str
     folder: tuple[str, ...]
     allowance: streams.Allowance
+    tables: Tables
+    # Named by the user, and not found in a folder or an archive.
+    is_given: bool = False
     depth: int = 0
     file_of: _FileOf = lambda number: None
 
@@ -59,8 +66,8 @@ class _Place(NamedTuple):
 class FileSource:
     """The messages under one path. `done` counts up to `total()`, in bytes on disk."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, tables: Tables = _USUAL_TABLES) -> None:
+        self.path, self.tables = path, tables
         self.done = 0
 
     def total(self) -> int:
@@ -73,7 +80,10 @@ class FileSource:
             try:
                 with open(path, "rb", buffering=0) as file:
                     name, file_of = os.path.basename(path), partial(_file_on_disk, path)
-                    for found in read_stream(file, path, name, folder, file_of):
+                    is_given = path == str(self.path)
+                    for found in read_stream(
+                        file, path, name, folder, file_of, self.tables, is_given
+                    ):
                         self.done = before + (file.tell() if file.seekable() else 0)
                         yield found
                     self.done = before + os.fstat(file.fileno()).st_size
@@ -148,9 +158,13 @@ def read_stream(
     name: str,
     folder: tuple[str, ...] = (),
     file_of: _FileOf = lambda number: None,
+    tables: Tables = _USUAL_TABLES,
+    is_given: bool = True,
 ) -> Iterator[Found]:
-    """The messages in one file, whose kind is told by its first bytes and not by its name."""
-    place = _Place(source, name, folder, streams.Allowance(stream), file_of=file_of)
+    """The messages in one file. Unless it is a table, its first bytes tell its kind."""
+    place = _Place(
+        source, name, folder, streams.Allowance(stream), tables, is_given, file_of=file_of
+    )
     reopen: _Reopen = None
     if stream.seekable():
         reopen = partial(streams.section, stream, stream.tell(), math.inf, place.allowance)
@@ -168,7 +182,10 @@ def _read(
     try:
         head = stream.peek(1024)[:1024]
         decompress = archives.decompressor(head)
-        if not (decompress or archives.is_tar(head) or archives.is_zip(head)):
+        is_archive = archives.is_tar(head) or archives.is_zip(head)
+        if not decompress and place.tables.include(place.name, place.is_given, is_archive):
+            yield from _read_table(stream, place)
+        elif not (decompress or is_archive):
             yield from _read_unpacked(stream, head, place)
         elif place.depth >= MAX_ARCHIVE_DEPTH:
             yield place.refused(f"packed over {MAX_ARCHIVE_DEPTH} layers deep")
@@ -248,7 +265,8 @@ def _place_of(path: str, archive: _Place) -> _Place | None:
     if parents[-1:] == ["tmp"] and _NAME_IN_MAILDIR.fullmatch(name):
         return None
     source = f"{archive.source}/{path}" if path else archive.source
-    place = _Place(source, name, (*archive.folder, *parents), archive.allowance, archive.depth + 1)
+    folder = (*archive.folder, *parents)
+    place = _Place(source, name, folder, archive.allowance, archive.tables, depth=archive.depth + 1)
     return None if folders.is_housekeeping(name, place.folder) else place
 
 
@@ -268,6 +286,12 @@ def _read_unpacked(stream: io.BufferedReader, head: bytes, place: _Place) -> Ite
         yield _found(place, outlook.to_mime(streams.read_message(stream)))
     elif head or not (place.folder and folders.is_empty_folder(place.name)):
         yield _found_alone(place, streams.read_message(stream))
+
+
+def _read_table(stream: io.BufferedReader, place: _Place) -> Iterator[Found]:
+    content = streams.read_message(stream, cells.MAX_BYTES)
+    for number, raw, category in rows.read(content, place.source, place.tables):
+        yield Found(f"{place.source}, row {number}", (), raw, category=category)
 
 
 def _read_emlx(stream: io.BufferedReader, place: _Place) -> Iterator[Found]:

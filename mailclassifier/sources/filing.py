@@ -1,4 +1,4 @@
-"""Turning the way that someone filed their mail, in folders or under Gmail labels, into labels."""
+"""Turning the way that someone filed mail, in folders, Gmail labels or a table, into labels."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..engine.parsing.message import one_line
 from ..models import Category
 from . import folders, takeout
+from .files import Found
 from .folders import Role
 
 
@@ -18,9 +19,9 @@ class Filing(ABC):
         self._categories = {name.casefold() for c in categories for name in (c.name, c.slug)}
         self.seen: Counter[str] = Counter()
 
-    def file(self, folder: Sequence[str], raw: bytes) -> Role | str:
+    def file(self, found: Found, raw: bytes) -> Role | str:
         """The category for a message, or the role that it has instead. Its names are counted."""
-        names = self.names(folder, raw)
+        names = self.names(found, raw)
         self.seen.update(names)
         return self.meaning(names)
 
@@ -42,7 +43,7 @@ class Filing(ABC):
         )
 
     @abstractmethod
-    def names(self, folder: Sequence[str], raw: bytes) -> list[str]:
+    def names(self, found: Found, raw: bytes) -> list[str]:
         """What a message is filed under."""
 
     @abstractmethod
@@ -62,8 +63,8 @@ class Filing(ABC):
 class ByFolder(Filing):
     """A folder's name is a label, unless it is mapped to another."""
 
-    def names(self, folder: Sequence[str], raw: bytes) -> list[str]:
-        path = "/".join(map(one_line, folders.names_in(folder)))
+    def names(self, found: Found, raw: bytes) -> list[str]:
+        path = "/".join(map(one_line, folders.names_in(found.folder)))
         return [path] if path else []
 
     def meaning(self, names: Sequence[str]) -> Role | str:
@@ -82,7 +83,7 @@ class ByGmailLabel(Filing):
     be taken for a person's label.
     """
 
-    def names(self, folder: Sequence[str], raw: bytes) -> list[str]:
+    def names(self, found: Found, raw: bytes) -> list[str]:
         labels = takeout.labels_of(raw)
         sent = [n for n in labels if folders.kind_of(n) == "sent" and not self._mapped([n])]
         if sent and takeout.was_received(labels, raw):
@@ -97,3 +98,13 @@ class ByGmailLabel(Filing):
         # Two categories are no answer. Gmail's guess, if it is mapped, comes after any person's.
         choices = (*skipped, *mapped, *(known if len(known) == 1 else ()), *self._mapped(names))
         return next((choice for choice in choices if choice is not Role.UNSORTED), Role.UNSORTED)
+
+
+class ByColumn(Filing):
+    """The value in a table's category column is a label, unless it is mapped to another."""
+
+    def names(self, found: Found, raw: bytes) -> list[str]:
+        return [found.category] if found.category else []
+
+    def meaning(self, names: Sequence[str]) -> Role | str:
+        return next(iter([*self._mapped(names), *names]), Role.UNSORTED)

@@ -15,8 +15,11 @@ from ..services.mail.ingest import DeletedBefore, Incoming, Stored, ingest_many
 from ..services.mail.reading import batches
 from . import exports
 from .files import Found
-from .filing import ByFolder, Filing
+from .filing import ByColumn, ByFolder, Filing
 from .folders import Role
+
+# Rows are small, and each batch with labels makes the next one load the tagger again.
+_ROWS_AT_ONCE = 1_000
 
 
 class ReadingFailed(MessageRefused):
@@ -52,6 +55,7 @@ def import_found(
 ) -> None:
     """`labels_from_folders` is short for a `filing` by folder, with nothing mapped."""
     filing = ByFolder({}) if labels_from_folders else filing
+    by_column = filing if isinstance(filing, ByColumn) else ByColumn({})
     restored = cache(lambda category: category.within(mailbox))
 
     def refuse(source: str, refusal: MessageRefused) -> None:
@@ -59,7 +63,8 @@ def import_found(
         on_refusal(source, refusal)
 
     def accepted() -> Iterator[tuple[str, Incoming]]:
-        for source, folder, raw, repeated_at in found:
+        for item in found:
+            source, _, raw, repeated_at, column = item
             if isinstance(raw, MessageRefused):
                 refuse(source, raw)
             elif isinstance(raw, exports.ExportedLabel):
@@ -67,15 +72,18 @@ def import_found(
             elif label := tally.waiting.pop(os.path.basename(source), None):
                 yield source, Incoming(raw, restored(label.category), Label.Source.IMPORT)
             else:
-                meaning = filing.file(folder, raw) if filing else Role.UNSORTED
+                how = by_column if column else filing
+                meaning = how.file(item, raw) if how else Role.UNSORTED
                 if isinstance(meaning, str):
-                    yield source, Incoming(raw, meaning, repeated_at=repeated_at)
+                    given_in = Label.Source.TABLE if column else Label.Source.FOLDER
+                    yield source, Incoming(raw, meaning, given_in, repeated_at=repeated_at)
                 elif meaning is Role.UNSORTED:
                     yield source, Incoming(raw, repeated_at=repeated_at)
                 else:
                     tally.skipped[meaning.value] += 1
 
-    for batch in batches(accepted(), lambda item: len(item[1].raw)):
+    most = _ROWS_AT_ONCE if filing is by_column else 0
+    for batch in batches(accepted(), lambda item: len(item[1].raw), most):
         messages = [incoming._replace(unless_deleted=not include_deleted) for _, incoming in batch]
         results = ingest_each(messages, mailbox, "imported")
         for (source, incoming), result in zip(batch, results, strict=True):

@@ -87,12 +87,12 @@ def chunks(stream: io.BufferedReader) -> Iterator[bytes]:
         yield chunk
 
 
-def read_message(stream: io.BufferedReader) -> bytes:
+def read_message(stream: io.BufferedReader, limit: int = MAX_MESSAGE_BYTES) -> bytes:
     """All of a message, or enough of one to be refused for its size."""
     pieces, size = [], 0
     for chunk in chunks(stream):
         pieces.append(chunk)
-        if (size := size + len(chunk)) > MAX_MESSAGE_BYTES + 1024:
+        if (size := size + len(chunk)) > limit + 1024:
             break
     return b"".join(pieces)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from ..engine.parsing.limits import MessageRefused
@@ -13,6 +14,7 @@ from ..services.mail.reading import batches
 from .exports import ExportedLabel
 from .files import Found, read_stream
 from .importing import Tally, import_found, restore_late_labels
+from .tables.rows import Tables
 
 _MOST_PROBLEMS = 20
 
@@ -50,10 +52,11 @@ def _messages_in(upload: Upload, waiting: dict[str, ExportedLabel]) -> Iterator[
 
 def _found_in(upload: Upload) -> Iterator[Found]:
     finished = 0
+    tables = Tables(uses_labels=True, note=partial(_note, upload))
     for name, file in uploads.files_of(upload):
         size = file.seek(0, 2)
         file.seek(0)
-        for found in read_stream(file, name, name):
+        for found in read_stream(file, name, name, tables=tables):
             upload.bytes_read = finished + (size if file.closed else file.tell())
             yield found
         finished += size
@@ -63,12 +66,15 @@ def _size_of(found: Found) -> int:
     return len(found.raw) if isinstance(found.raw, bytes) else 0
 
 
-def _import(upload: Upload, batch: list[Found], waiting: dict[str, ExportedLabel]) -> None:
-    def note(source: str, refusal: MessageRefused) -> None:
-        if len(upload.problems) < _MOST_PROBLEMS:
-            upload.problems.append(one_line(f"{source}: {refusal}"))
+def _note(upload: Upload, source: str, problem: MessageRefused | str) -> None:
+    line = one_line(f"{source}: {problem}")
+    # An import that is resumed reads its files from the start.
+    if len(upload.problems) < _MOST_PROBLEMS and line not in upload.problems:
+        upload.problems.append(line)
 
-    tally = Tally(waiting=waiting)
+
+def _import(upload: Upload, batch: list[Found], waiting: dict[str, ExportedLabel]) -> None:
+    tally, note = Tally(waiting=waiting), partial(_note, upload)
     import_found(
         batch, upload.mailbox, tally, note, upload.labels_from_folders, include_deleted=True
     )

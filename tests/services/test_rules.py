@@ -1,8 +1,11 @@
+from datetime import date
+
 import pytest
 
 from mailclassifier import api
 from mailclassifier.models import Category, Mailbox, Rule
 from mailclassifier.services import rules
+from mailclassifier.services.mail.ingest import Incoming, ingest_many
 
 from ..mail import message, note, receipt
 from .desk import settled, tag
@@ -32,6 +35,24 @@ def attached(name, kind):
         ("subject", "STRASSE", {"subject": "Neue Straße"}, {"body": "Strasse"}),
         ("subject", "счёт", {"subject": "Ваш СЧЁТ"}, {"subject": "Привет"}),
         ("subject", "a.*%_", {"subject": "Is a.*%_ text?"}, {"subject": "a.bcd"}),
+        ("text", "Charge  back", {"body": "A CHARGE\nback."}, {"body": "Charge me back"}),
+        ("text", "<b> café", {"body": "<b> Cafe\u0301"}, {"body": "b café"}),
+        ("text", "stolen", {"subject": "Stolen card"}, {"sender": "stolen@a.example"}),
+        ("text", "my card", {"html": "<p>my <b>card</b></p>"}, {"html": "<p id='my card'>a</p>"}),
+        ("text", "the end", {"body": "word " * 3000 + "the end"}, {"body": "the start"}),
+        (
+            "recipient",
+            "Us <US@a.example>",
+            {"To": "x@b.example, us@A.example"},
+            {"To": "bus@a.example"},
+        ),
+        ("recipient", "us@a.example", {"Cc": "us@a.example"}, {"sender": "us@a.example"}),
+        (
+            "recipient",
+            "us@mühle.example",
+            {"To": "us@xn--mhle-0ra.example"},
+            {"To": "us@muhle.example"},
+        ),
         ("attachment", ".PDF", attached("a.pdf", "x/y"), attached("pdf.txt", "x/y")),
         ("attachment", "image/png", attached("a", "image/png"), attached("a", "image/gif")),
     ],
@@ -52,6 +73,20 @@ def test_a_preview_keeps_to_its_mailbox_and_says_when_it_is_cut_short(mailbox, m
         api.ingest(note(), "other")
     assert rules.preview(Rule(kind="subject", value="dinner", mailbox=mailbox)) == ([mine], True)
     assert not rules.preview(Rule(kind="subject", value="dinner")).is_complete
+
+
+def test_a_text_rules_preview_reaches_past_the_newest_mail(mailbox):
+    old = api.ingest_text("", "I want a chargeback.", mailbox=mailbox, date=date(2020, 1, 1))
+    ingest_many([Incoming(message(f"Note {n}")) for n in range(200)], mailbox, "imported")
+    assert rules.preview(Rule(kind="text", value="a chargeback")) == ([old], False)
+
+
+def test_what_mail_says_beats_whom_it_was_sent_to(mailbox):
+    rule("recipient", "help@a.example", "shipping")
+    rule("text", "refund", "billing")
+    raws = [message(body=body, To="help@a.example") for body in ("A refund, please", "Hello")]
+    assert [tag(raw, mailbox)[0] for raw in raws] == ["billing", "shipping"]
+    assert api.classify_text("", "Refund me").decided_by == "rule"
 
 
 def test_a_label_beats_a_rule_which_beats_a_correction_which_beats_the_model(mailbox):

@@ -5,8 +5,10 @@ from dataclasses import fields
 
 import pytest
 from django.core.management import call_command, get_commands
+from django.test import TestCase
 
 from mailclassifier import conf
+from mailclassifier.signals import email_tagged
 
 from ..servers import ROOT
 
@@ -17,12 +19,19 @@ def samples_in(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", filter(samples_in, PAGES), ids=lambda page: page.name)
-def test_the_samples_run(page, db):
+@pytest.mark.parametrize("page", [*filter(samples_in, PAGES)], ids=lambda page: page.name)
+def test_the_samples_run(page, db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
-    for sample in samples_in(page):
-        exec(compile(sample, page.name, "exec"), names)
-        assert conf.problems(names.get("MAILCLASSIFIER", {})) == []
+    try:
+        for sample in samples_in(page):
+            # Signals wait for a commit, which a test never makes.
+            with TestCase.captureOnCommitCallbacks(execute=True):
+                exec(compile(sample, page.name, "exec"), names)
+            assert conf.problems(names.get("MAILCLASSIFIER", {})) == []
+    finally:
+        if "route" in names:
+            email_tagged.disconnect(names["route"])
 
 
 def test_every_setting_is_documented_with_its_default():

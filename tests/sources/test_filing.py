@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from mailclassifier import api
 from mailclassifier.models import Category, Email, Label, Mailbox
 from mailclassifier.sources import folders, takeout
+from mailclassifier.sources.files import Found
 from mailclassifier.sources.filing import ByFolder
 
 from .. import mail
@@ -118,7 +119,7 @@ def test_folders_can_be_listed_and_mapped(tmp_path, mailbox):
 
 @given(st.lists(st.text(max_size=150) | st.sampled_from(["&AAA-", "&2AA-", ".", "\udcff", "/"])))
 def test_any_folder_name_gives_a_role_or_a_name_that_can_be_stored(folder):
-    meaning = ByFolder({}).file(folder, b"")
+    meaning = ByFolder({}).file(Found("a", tuple(folder), b""), b"")
     assert not isinstance(meaning, str) or (meaning.encode().strip() and "\0" not in meaning)
 
 

@@ -9,14 +9,14 @@ from ..parsing.message import ParsedEmail
 
 
 class Condition(NamedTuple):
-    kind: str  # sender, list, domain, subject or attachment
+    kind: str  # sender, list, domain, subject, text, attachment or recipient
     value: str
 
     def normalised(self) -> "Condition":
-        value = " ".join(self.value.casefold().split())
-        if self.kind != "subject":
+        value = _folded(self.value)
+        if self.kind not in ("subject", "text"):
             value = value.rpartition("<")[2].rstrip(">").lstrip("*@.")
-        if self.kind in ("sender", "domain", "list"):
+        if self.kind in ("sender", "domain", "list", "recipient"):
             value = _one_spelling(value)
         return Condition(self.kind, value)
 
@@ -28,8 +28,10 @@ class RuleBook:
         self._positions = {
             condition.normalised(): position for position, condition in enumerate(conditions)
         }
-        subjects = (value for kind, value in self._positions if kind == "subject" and value)
-        self._subjects = sorted(subjects, key=len, reverse=True)
+        self._subjects, self._texts, self._recipients = (
+            sorted((v for k, v in self._positions if k == kind and v), key=len, reverse=True)
+            for kind in ("subject", "text", "recipient")
+        )
 
     def match(self, email: ParsedEmail) -> int | None:
         if not self._positions:
@@ -45,12 +47,22 @@ class RuleBook:
         while domain:
             yield "domain", domain
             domain = domain.partition(".")[2]
-        subject = email.subject.casefold()
+        subject = _folded(email.subject)
         yield from (("subject", text) for text in self._subjects if text in subject)
+        if self._texts:
+            body = _folded(email.text)
+            yield from (("text", text) for text in self._texts if text in subject or text in body)
         for file in email.attachments:
             yield "attachment", file.content_type
             if "." in file.filename:
                 yield "attachment", file.filename.rpartition(".")[2].casefold()
+        if self._recipients:
+            yield from (("recipient", _one_spelling(address)) for address in email.recipients)
+
+
+def _folded(text: str) -> str:
+    """The same in any case, however its lines are broken and its accents are encoded."""
+    return normalize("NFC", " ".join(text.casefold().split()))
 
 
 def _one_spelling(address: str) -> str:

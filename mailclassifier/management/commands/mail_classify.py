@@ -32,12 +32,12 @@ class Command(FilesCommand):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
     def _classify(self, options: dict[str, Any]) -> None:
-        sources, mailbox = self.sources(options["paths"]), find_mailbox(options["mailbox"])
+        sources, mailbox = self.sources(options), find_mailbox(options["mailbox"])
         write = self._write_json if options["json"] else self._write_text
         tally = Tally()
         # On a terminal the lines themselves show progress.
         shows_progress = options["verbosity"] and not self.stdout.isatty()
-        for source, _, raw, _ in self.read(sources, shows_progress):
+        for source, _, raw, *_ in self.read(sources, shows_progress):
             if isinstance(raw, ExportedLabel):
                 continue
             [result] = (

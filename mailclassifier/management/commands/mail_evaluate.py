@@ -1,12 +1,18 @@
 from argparse import ArgumentParser
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
-from ...models import Category, Learner, ModelVersion
-from ...services.learning import datasets, schedule
-from ..base import find_mailbox, printable
+from ... import conf
+from ...engine.learning.dataset import Dataset
+from ...engine.parsing.limits import MessageRefused
+from ...engine.parsing.message import parse
+from ...models import Category, Mailbox, ModelVersion
+from ...services.learning import datasets, evaluation, schedule
+from ...services.learning.evaluation import Labelled
+from ..base import FilesCommand, find_mailbox, printable
 
 _MOST_MATRIX_COLUMNS = 16
 _MOST_CONFUSIONS = 25
@@ -16,10 +22,24 @@ def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-class Command(BaseCommand):
-    help = "Print how good a model is, or compare algorithms on its labels."
+def _share(part: int, whole: int) -> str:
+    return _percent(part / whole if whole else None)
+
+
+class Command(FilesCommand):
+    help = "Print how good a model is, or how well a table can be learnt, or compare algorithms."
+
+    def add_paths(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "paths",
+            nargs="*",
+            metavar="TABLE",
+            help="Train and test on this labelled table or, with --mailbox, test that mailbox on"
+            " it. Nothing is stored.",
+        )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
         parser.add_argument("--mailbox", metavar="SLUG", help="Its model, not the site's.")
         which = parser.add_mutually_exclusive_group()
         which.add_argument("--model-version", type=int, metavar="ID", help="Not the released one.")
@@ -28,9 +48,13 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        learner = schedule.learner_of(find_mailbox(options["mailbox"]))
+        mailbox = find_mailbox(options["mailbox"])
+        if options["paths"]:
+            self._evaluate_tables(mailbox, options)
+            return
+        learner = schedule.learner_of(mailbox)
         if options["compare"]:
-            self._compare(learner)
+            self._compare(datasets.dataset_of(learner), str(learner))
             return
         versions = ModelVersion.objects.defer("arrays").order_by("-pk")
         if wanted := options["model_version"] or learner.released_id:
@@ -44,32 +68,96 @@ class Command(BaseCommand):
                 printable(f"{learner} has no trained model. Label some mail and run mail_train")
                 + ("." if options["mailbox"] else ", or name a mailbox with --mailbox.")
             )
-        self._report(version)
+        self._report_version(version)
 
-    def _compare(self, learner: Learner) -> None:
+    def _evaluate_tables(self, mailbox: Mailbox | None, options: dict[str, Any]) -> None:
+        if options["model_version"] or (mailbox and options["compare"]):
+            raise CommandError("With a table, give --mailbox, --compare or neither.")
+        labelled = []
+        for found in self.read(self.sources(options, with_labels=True), show_progress=False):
+            try:
+                if isinstance(found.raw, MessageRefused):
+                    raise found.raw
+                if isinstance(found.raw, bytes) and found.category:
+                    labelled.append(Labelled(parse(found.raw), found.category))
+            except MessageRefused as refusal:
+                self.report_refusal(found.source, refusal)
+        if not labelled:
+            raise CommandError("No row with a text and a category was found.")
+        if mailbox:
+            self._test(mailbox, labelled)
+        elif options["compare"]:
+            self._compare(evaluation.dataset_of(labelled), "The table")
+        else:
+            self._train(evaluation.dataset_of(labelled))
+
+    def _train(self, dataset: Dataset) -> None:
+        from ...engine.learning.algorithms import ALGORITHM_NAMES
+        from ...engine.learning.training import train  # This loads scikit-learn.
+
+        if len(dataset.classes) < 2:
+            raise CommandError("Rows in at least two categories are needed.")
+        outcome = train(dataset, None, conf.settings().ALGORITHM)
+        heading = (
+            f"{len(dataset.labels):,} labelled rows in {len(dataset.classes):,} categories:"
+            f" {ALGORITHM_NAMES[outcome.candidate.algorithm]}."
+        )
+        self._report(outcome.report, outcome.report["classes"], [heading])
+
+    def _test(self, mailbox: Mailbox, labelled: Sequence[Labelled]) -> None:
+        outcomes = evaluation.outcomes_in(mailbox, labelled)
+        if not outcomes:
+            raise CommandError("The mailbox has labels for all these rows. Test it on others.")
+        tested = list(outcomes.elements())
+        right = Counter(row.label for row in tested if row.label == row.tag)
+        labels, tags = Counter(row.label for row in tested), Counter(row.tag for row in tested)
+        sure = [row.label == row.tag for row in tested if row.sure]
+        self.stdout.write(
+            f"Accuracy: {_share(right.total(), len(tested))} of {len(tested):,}.\n"
+            f"Sure: {_share(len(sure), len(tested))}, and {_share(sum(sure), len(sure))} of that"
+            " right."
+        )
+        if learnt := len(labelled) - len(tested):
+            self.stdout.write(f"Left out, as the mailbox has their labels: {learnt:,}")
+        self._table(
+            ["category", "precision", "recall", "support"],
+            (
+                (name, _share(right[name], tags[name]), _share(right[name], count), count)
+                for name, count in sorted(labels.items())
+            ),
+        )
+        places = {name: place for place, name in enumerate(sorted({*labels, *tags}))}
+        self._confusion([*places], Counter((places[row.label], places[row.tag]) for row in tested))
+
+    def _compare(self, dataset: Dataset | None, owner: str) -> None:
         from ...engine.learning.comparison import compare  # This loads scikit-learn.
 
-        dataset = datasets.dataset_of(learner)
         rows = [
             (name, _percent(accuracy), f"{training:.2f} s", f"{predicting * 1e6:,.0f} µs")
             for name, accuracy, training, predicting in (compare(dataset) if dataset else ())
         ]
         if not rows:
-            raise CommandError(printable(f"{learner} has too few labels to compare algorithms on."))
+            raise CommandError(printable(f"{owner} has too few labels to compare algorithms on."))
         self._table(["algorithm", "accuracy", "training time", "prediction time a message"], rows)
 
-    def _report(self, version: ModelVersion) -> None:
+    def _report_version(self, version: ModelVersion) -> None:
         report = version.report
         known = {
             str(pk): found for pk, found in Category.objects.in_bulk(report["classes"]).items()
         }
         names = [known[key].slug if key in known else "(deleted)" for key in report["classes"]]
         state = "in force" if version.learner.released_id == version.pk else "not in force"
-        unseen = report["unseen_senders"]
-        lines = [
+        heading = [
             f"{version} of {version.learner} ({state}): {version.get_algorithm_display()},"
             f" {version.label_count:,} labels.",
             *version.runs.values_list("summary", flat=True),
+        ]
+        self._report(report, names, heading)
+
+    def _report(self, report: dict[str, Any], names: Sequence[str], heading: list[str]) -> None:
+        unseen = report["unseen_senders"]
+        lines = [
+            *heading,
             f"Accuracy: {_percent(report['accuracy'])} of {report['tested']:,},"
             f" by {report['method']}.",
             f"On unseen senders: {_percent(unseen['accuracy'])} of {unseen['tested']:,}.",

@@ -10,12 +10,16 @@ from ...models import Category, Mailbox
 from ...services.mail.ingest import open_mailbox
 from ...sources import takeout
 from ...sources.files import FileSource, Found
-from ...sources.filing import ByFolder, ByGmailLabel, Filing
+from ...sources.filing import ByColumn, ByFolder, ByGmailLabel, Filing
 from ...sources.folders import Role
 from ...sources.importing import Tally, import_found, restore_late_labels
 from ..base import FilesCommand, pair, printable
 
-_FILINGS: dict[str, type[ByFolder | ByGmailLabel]] = {"folders": ByFolder, "takeout": ByGmailLabel}
+_FILINGS: dict[str, type[ByFolder | ByGmailLabel | ByColumn]] = {
+    "folders": ByFolder,
+    "takeout": ByGmailLabel,
+    "table": ByColumn,
+}
 
 
 class Command(FilesCommand):
@@ -29,21 +33,21 @@ class Command(FilesCommand):
         parser.add_argument(
             "--labels-from",
             choices=list(_FILINGS),
-            help="Make labels from the names of folders, or from Google Takeout's Gmail labels."
-            " Sent, Drafts and Trash are then skipped.",
+            help="Make labels from the names of folders or Google Takeout's Gmail labels, which"
+            " skips Sent, Drafts and Trash, or from a table's category column.",
         )
         parser.add_argument(
             "--map",
             action="append",
             default=[],
             metavar="NAME=CATEGORY",
-            help="Label the mail of this folder or Gmail label with this category, which is created"
-            " if missing. NAME= makes no label. Give it once for each name.",
+            help="Label the mail of this folder, Gmail label or value with this category, which is"
+            " created if missing. NAME= makes no label. Give it once for each name.",
         )
         parser.add_argument(
             "--list-labels",
             action="store_true",
-            help="Store nothing. List the folders or Gmail labels, and what each would become.",
+            help="Store nothing. List the names that were found, and what each would become.",
         )
         parser.add_argument(
             "--include-deleted",
@@ -54,7 +58,8 @@ class Command(FilesCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["mailbox"] is None and not options["list_labels"]:
             raise CommandError("Say where to store the mail, with --mailbox SLUG.")
-        sources, filing = self.sources(options["paths"]), self._filing(options)
+        sources = self.sources(options, with_labels=options["labels_from"] == "table")
+        filing = self._filing(options)
         found = self.read(sources, show_progress=options["verbosity"] > 0)
         try:
             if filing and options["list_labels"]:
@@ -71,7 +76,7 @@ class Command(FilesCommand):
     def _filing(self, options: dict[str, Any]) -> Filing | None:
         if not options["labels_from"]:
             if options["map"] or options["list_labels"]:
-                raise CommandError("Add --labels-from folders or --labels-from takeout.")
+                raise CommandError("Add --labels-from folders, takeout or table.")
             return None
         categories = Category.objects.in_use(
             Mailbox.objects.filter(slug=options["mailbox"]).first()
@@ -122,11 +127,11 @@ class Command(FilesCommand):
         self.fail_if_all_refused(tally)
 
     def _list(self, found: Iterable[Found], filing: Filing) -> None:
-        for source, folder, raw, _ in found:
-            if isinstance(raw, bytes):
-                filing.file(folder, raw)
-            elif isinstance(raw, Exception):
-                self.report_refusal(source, raw)
+        for item in found:
+            if isinstance(item.raw, bytes):
+                filing.file(item, item.raw)
+            elif isinstance(item.raw, Exception):
+                self.report_refusal(item.source, item.raw)
         self._write_names(filing.seen, filing)
         if not filing.seen:
             self.stdout.write("No labels were found.")

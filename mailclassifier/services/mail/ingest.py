@@ -139,11 +139,17 @@ def _without_deleted(
     ]
 
 
+def _category_named(mailbox: Mailbox, tagger: Tagger, name: str) -> Category:
+    """With no query if it is in use: each batch of a table may name a hundred."""
+    known = categories.matching(name, list(tagger.categories.values()))
+    return known or categories.named(mailbox, name)
+
+
 def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: str) -> list[Stored]:
     if not arrivals:
         return []
     emails = duplicates.stored(mailbox, [arrival.fingerprint for arrival in arrivals])
-    category_named = lru_cache(None)(partial(categories.named, mailbox))
+    category_named = lru_cache(None)(partial(_category_named, mailbox, tagger))
     results, new, new_labels = [], [], []
     for (raw, filed_in, filed_how, *_), parsed, fingerprint in arrivals:
         is_new = fingerprint not in emails
