@@ -107,9 +107,11 @@ def _category_saving(instance: Category, raw: bool, **kwargs: Any) -> None:
 
 def _mailboxes_affected(before: Category | None, after: Category) -> set[int | None]:
     """Where this save changes tags, which a new name or colour does not. None is everywhere."""
-    deciding = attrgetter("enabled", "mailbox_id", "starter_classes")
+    deciding = attrgetter("enabled", "mailbox_id", "starter_classes", "description")
     if before and deciding(before) != deciding(after):
         return {before.mailbox_id, after.mailbox_id}
+    if after.description and not before:
+        return {after.mailbox_id}
     # A mailbox's own category takes the place of a site-wide one with its slug.
     slugs = {after.slug} ^ ({before.slug} if before else set())
     namesakes = Category.objects.filter(slug__in=slugs).exclude(pk=after.pk)

@@ -204,7 +204,11 @@ def _setting_of(entrant: dict[str, Any]) -> str:
     name = {"naive_bayes": _("alpha"), "decision_tree": _("depth")}.get(entrant["algorithm"], "C")
     notes = [
         f"{name} {entrant['setting']:g}",
-        {"all": _("all features"), "text": _("whole text only")}.get(entrant.get("fields", "")),
+        {
+            "meaning": _("with the encoder"),
+            "all": _("all features"),
+            "text": _("whole text only"),
+        }.get(entrant.get("fields", "")),
         None if entrant.get("favours_recent", True) else _("old and new labels alike"),
     ]
     return ", ".join(filter(None, notes))

@@ -21,6 +21,17 @@ class CategoryManager(models.Manager["Category"]):
 class Category(AtomicModel):
     name = models.CharField(_("name"), max_length=100)
     slug = models.SlugField(_("slug"), max_length=100, allow_unicode=True)
+    description = models.CharField(
+        _("description"),
+        max_length=500,
+        blank=True,
+        db_default="",
+        default="",
+        help_text=_(
+            "What belongs in it. With the sentence encoder and no default categories, this and the"
+            " name sort mail before any label."
+        ),
+    )
     mailbox = models.ForeignKey(
         Mailbox,
         models.CASCADE,

@@ -39,6 +39,7 @@ class Field(IntEnum):
     SIGNAL = 7
     WHOLE_TEXT = 8
     STYLE = 9
+    MEANING = 10  # not extracted here: see `meaning`
 
     @classmethod
     def of(cls, key: int) -> "Field":

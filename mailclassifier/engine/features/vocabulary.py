@@ -22,6 +22,7 @@ class Vocabulary:
         self.keys = keys
         self.idf = idf
         field, first, second = unpack(keys)
+        self.is_meaning = field == Field.MEANING
         is_word = np.isin(field, _WORD_FIELDS) & ~np.isin(first, PLACEHOLDERS)
         is_word &= ~np.isin(second, PLACEHOLDERS)
         # The whole text repeats the subject and body, so it counts only where it stands alone.
@@ -33,7 +34,7 @@ class Vocabulary:
     def detail(self) -> Detail:
         """How much of a message must be read to find all of these."""
         fields = unpack(self.keys)[0]
-        if (fields >= Field.WHOLE_TEXT).any():
+        if np.isin(fields, (Field.WHOLE_TEXT, Field.STYLE)).any():
             return Detail.FULL
         has_addresses = np.isin(fields, (Field.ORIGIN, Field.RECIPIENT)).any()
         return Detail.ADDRESSES if has_addresses else Detail.STARTER
@@ -69,7 +70,7 @@ class Vocabulary:
 
     def terms(self) -> list[int]:
         """The numbers of the terms that the features are made of."""
-        _, first, second = unpack(self.keys)
+        _, first, second = unpack(self.keys[~self.is_meaning])
         terms: list[int] = np.union1d(first, second[second > 0]).tolist()
         return terms
 
@@ -108,4 +109,6 @@ def idf_of(keys: Keys, counts: NDArray[np.intp], messages: int) -> Floats:
     """Inverse document frequency, scaled so that a feature seen once has about 1.5."""
     idf = 1.5 * (1 + np.log((1 + messages) / (1 + counts))) / (1 + np.log(1 + messages))
     # A signal is no less telling for being common.
-    return np.where(unpack(keys)[0] == Field.SIGNAL, 1, idf).astype(np.float32)
+    return np.where(np.isin(unpack(keys)[0], (Field.SIGNAL, Field.MEANING)), 1, idf).astype(
+        np.float32
+    )

@@ -24,13 +24,17 @@ _MOST_ANCHORS = 2_000
 _LOGITS_A_MARGIN = 5.0
 
 
-def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
+def adapt(dataset: Dataset, labels: Sequence[Example], with_meaning: bool = False) -> AdaptedModel:
     """`labels` are the dataset's, or some of them."""
     kinds, anchors = starter().classes, dataset.anchors[:_MOST_ANCHORS]
     own = [category for category in dataset.classes if category not in dataset.receivers.values()]
     classes = (*kinds, *own, "")
     vocabulary = choose_vocabulary(
-        labels, _VOCABULARY, len(classes), FIELDS["all" if own else "opening"], anchors
+        labels,
+        _VOCABULARY,
+        len(classes),
+        FIELDS["meaning" if with_meaning else "all" if own else "opening"],
+        anchors,
     )
     examples = [*labels, *anchors]
     rows = vocabulary.matrix([example.features for example in examples])
@@ -42,10 +46,10 @@ def adapt(dataset: Dataset, labels: Sequence[Example]) -> AdaptedModel:
     claimed_by = np.array(
         [*(position.get(label.category, len(own)) for label in labels), *[len(own)] * len(anchors)]
     )
-    weights = weights_of(prior, is_anchor, len(own))
-    kept = ~uncorrected(rows, claimed_by, weights, is_anchor, len(own))
-    claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], len(own))
     is_spam = np.array([category in dataset.spam for category in own], bool)
+    weights = weights_of(prior, is_anchor, len(own))
+    kept = ~uncorrected(rows, fields, claimed_by, weights, is_anchor, is_spam)
+    claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], is_spam)
     for index in np.flatnonzero(is_spam).tolist():
         if members := np.flatnonzero(claimed_by == index).tolist():
             senders = [labels[row].sender or str(row) for row in members]

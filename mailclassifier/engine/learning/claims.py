@@ -45,7 +45,12 @@ def weights_of(prior: Scores, is_anchor: Mask, own: int) -> Scores:
 
 
 def uncorrected(
-    rows: sparse.csr_matrix, claimed_by: Positions, weights: Scores, is_anchor: Mask, own: int
+    rows: sparse.csr_matrix,
+    fields: np.ndarray,
+    claimed_by: Positions,
+    weights: Scores,
+    is_anchor: Mask,
+    is_spam: Mask,
 ) -> Mask:
     """The anchors that look as much like a category as its labels do: errors that were let be.
 
@@ -54,13 +59,15 @@ def uncorrected(
     found = np.zeros(len(claimed_by), bool)
     latest = np.flatnonzero(np.arange(len(found)) >= (~is_anchor).sum() - _MOST_COMPARED)
     rows, claimed_by, weights = rows[latest], claimed_by[latest], weights[latest]
-    for index in range(own) if is_anchor.sum() >= _FEWEST_COMPARED else ():
+    for index in range(len(is_spam)) if is_anchor.sum() >= _FEWEST_COMPARED else ():
         members, scores = claimed_by == index, np.zeros(len(latest))
         if members.sum() < _FEWEST_COMPARED:
             continue
         folds = np.where(members, members.cumsum(), (~members).cumsum()) % _FOLDS
         for held_out in (folds == fold for fold in range(_FOLDS)):
-            slopes, bias = _fit_svm(rows[~held_out], members[~held_out], weights[~held_out])
+            slopes, bias = _fit_svm(
+                rows[~held_out], members[~held_out], weights[~held_out], fields, is_spam[index]
+            )
             scores[held_out] = rows[held_out] @ slopes + bias
         found[latest] |= scores > max(np.quantile(scores[members], _TYPICAL), _LEAST_SCORE)
     return found & is_anchor
@@ -71,9 +78,10 @@ def fit_claims(
     fields: np.ndarray,
     claimed_by: Positions,
     weights: Scores,
-    own: int,
+    is_spam: Mask,
 ) -> Linear:
     """One SVM for each of the reader's own categories, and a last for the mail in none of them."""
+    own = len(is_spam)
     # A label stripped of its words and sender is an example of mail that it is not about.
     # Otherwise the reader's own address would be learnt as a sign of whatever they label most.
     is_common = np.isin(fields, (Field.RECIPIENT, Field.SIGNAL))
@@ -86,20 +94,29 @@ def fit_claims(
     bias[own] = 0
     present = np.unique(claimed_by)
     for index in present[: 1 if len(present) == 2 else None] if count else ():
-        slopes[:, index], bias[index] = _fit_svm(rows, claimed_by == index, weights)
+        slopes[:, index], bias[index] = _fit_svm(
+            rows, claimed_by == index, weights, fields, index < own and is_spam[index]
+        )
     if len(present) == 2:
         slopes[:, own], bias[own] = -slopes[:, present[0]], -bias[present[0]]
     return Linear(slopes.astype(np.float32), bias)
 
 
-def _fit_svm(rows: sparse.csr_matrix, wanted: Mask, weights: Scores) -> tuple[Scores, float]:
+def _fit_svm(
+    rows: sparse.csr_matrix, wanted: Mask, weights: Scores, fields: np.ndarray, is_spam: bool
+) -> tuple[Scores, float]:
     """Each feature is scaled by how well it tells the sides apart in naive Bayes.
 
     After Wang and Manning, "Baselines and Bigrams" (2012).
     """
-    inside, outside = (rows.T @ (weights * side) + _SMOOTHING for side in (wanted, ~wanted))
-    scales = np.abs(np.log(inside / inside.sum() / outside * outside.sum())) ** 0.5
-    scales /= np.sqrt(np.average(scales**2, weights=inside + outside)) or 1
+    is_count = fields != Field.MEANING
+    inside, outside = (
+        (rows.T @ (weights * side) + _SMOOTHING)[is_count] for side in (wanted, ~wanted)
+    )
+    ratios = np.abs(np.log(inside / inside.sum() / outside * outside.sum())) ** 0.5
+    # Junk is on every subject, and imitates good mail's, so its meaning is left out.
+    scales = np.full(len(fields), 0.0 if is_spam else 1.0)
+    scales[is_count] = ratios / (np.sqrt(np.average(ratios**2, weights=inside + outside)) or 1)
     scaled = sparse.csr_matrix(
         (rows.data * scales.take(rows.indices), rows.indices, rows.indptr), rows.shape
     )

@@ -49,11 +49,16 @@ class Dataset:
     receivers: Mapping[str, str] = field(default_factory=dict)
     # The categories that are Spam: a shared model's mailboxes may each have their own.
     spam: Collection[str] = ()
+    # The name of the sentence encoder whose vectors are among the features, if any are.
+    encoder: str = ""
+    # An example made from each own category's name and description. They need an encoder.
+    descriptions: Sequence[Example] = ()
     spellings: dict[int, str] = field(default_factory=dict)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(sorted({*(label.category for label in self.labels), *self.receivers.values()}))
+        taught = {example.category for example in (*self.labels, *self.descriptions)}
+        return tuple(sorted({*taught, *self.receivers.values()}))
 
     @cached_property
     def anchors(self) -> list[Example]:

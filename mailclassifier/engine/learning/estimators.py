@@ -17,6 +17,7 @@ from ..features.extraction import Field
 from ..features.vocabulary import Vocabulary
 from ..tagging.model import Model
 from ..tagging.scorers import Linear, Scores, Tree
+from .centres import with_centres
 from .dataset import Example, positions_of
 
 _MAX_WEIGHTS = 2_000_000
@@ -30,7 +31,8 @@ _HALF_LIFE_SHARE, _SHORTEST_HALF_LIFE, _OLDEST_WEIGHT = 0.1, 100, 0.03
 _NEVER = -1000.0
 
 FIELDS = {
-    "all": tuple(Field),
+    "meaning": tuple(Field),
+    "all": tuple(field for field in Field if field is not Field.MEANING),
     "opening": tuple(field for field in Field if field < Field.WHOLE_TEXT),
     "text": (Field.WHOLE_TEXT,),
 }
@@ -42,6 +44,10 @@ class Candidate(NamedTuple):
     vocabulary: int
     fields: str = "opening"  # a key of FIELDS
     favours_recent: bool = True
+
+    @property
+    def uses_encoder(self) -> bool:
+        return self.fields == "meaning"
 
 
 def linear_svm(c: float) -> LinearSVC:
@@ -58,9 +64,12 @@ class _BayesSVM:
         self, rows: sparse.csr_matrix, truth: np.ndarray, sample_weight: Scores | None = None
     ) -> Self:
         self.svm.fit(rows, truth, sample_weight=sample_weight)
-        odds = ComplementNB(alpha=0.1).fit(rows, truth, sample_weight).feature_log_prob_
+        # An encoder's dimensions are not counts, so naive Bayes has nothing to say of them.
+        is_count = np.bincount(rows.indices[rows.data < 0], minlength=rows.shape[1]) == 0
+        counts = rows if is_count.all() else rows @ sparse.diags(1.0 * is_count)
+        odds = ComplementNB(alpha=0.1).fit(counts, truth, sample_weight).feature_log_prob_
         odds = np.diff(odds, axis=0) if len(odds) == 2 else odds - odds.mean(axis=0)
-        self.coef_ = self.svm.coef_ + _BAYES_SHARE * odds
+        self.coef_ = self.svm.coef_ + _BAYES_SHARE * odds * is_count
         self.classes_, self.intercept_ = self.svm.classes_, self.svm.intercept_
         return self
 
@@ -131,11 +140,13 @@ class Table:
     def fit(self, candidate: Candidate) -> Model:
         weights = recency(len(self.truth), len(self.classes) * candidate.favours_recent)
         estimator = fit_estimator(estimator_for(candidate), self.rows, self.truth, weights)
-        return Model(
+        model = Model(
             classes=self.classes,
             vocabulary=self.vocabulary,
             scorer=export(estimator, len(self.vocabulary), len(self.classes)),
         )
+        has_meaning = self.vocabulary.is_meaning.any()
+        return with_centres(model, self.rows, self.truth) if has_meaning else model
 
 
 def fit_estimator(

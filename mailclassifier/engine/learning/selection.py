@@ -25,6 +25,8 @@ _NO_CHANCE = 1e-300
 
 # In order of preference: a later one must do clearly better to be chosen.
 _CANDIDATES = (
+    Candidate("linear_svm", 0.5, 80_000, "meaning", favours_recent=False),
+    Candidate("linear_svm", 0.5, 80_000, "meaning"),
     Candidate("linear_svm", 1.0, 80_000, "all"),
     Candidate("linear_svm", 1.0, 80_000, "all", favours_recent=False),
     Candidate("linear_svm", 1.0, 50_000, "text", favours_recent=False),
@@ -75,23 +77,26 @@ class Trial:
 
 
 def candidates_for(dataset: Dataset, algorithm: str = "") -> list[Candidate]:
-    """An `algorithm` limits them to its own. On top of the starter, each algorithm has one."""
+    """An `algorithm` limits them to its own. On top of the starter, each has few settings."""
     found = [candidate for candidate in _CANDIDATES if algorithm in ("", candidate.algorithm)]
+    found = [candidate for candidate in found if dataset.encoder or not candidate.uses_encoder]
     if dataset.receivers:
-        return list({candidate.algorithm: candidate for candidate in found[::-1]}.values())[::-1]
+        firsts = {(c.algorithm, c.uses_encoder): c for c in reversed(found)}
+        return [candidate for candidate in found if candidate in firsts.values()]
     return found
 
 
 def fitter(dataset: Dataset, labels: Sequence[Example]) -> Callable[[Candidate], AnyModel]:
     """A function that fits candidates to these labels, doing once what they have in common."""
-    table = cache(lambda size, fields: Table(labels, dataset.classes, size, fields))
-    adapted = cache(lambda: adapt(dataset, labels))
+    examples = [*labels, *dataset.descriptions]
+    table = cache(lambda size, fields: Table(examples, dataset.classes, size, fields))
+    adapted = cache(lambda with_meaning: adapt(dataset, labels, with_meaning))
 
     def fit(candidate: Candidate) -> AnyModel:
         if dataset.receivers and candidate.algorithm == "linear_svm":
-            return adapted()
+            return adapted(candidate.uses_encoder)
         model = table(candidate.vocabulary, candidate.fields).fit(candidate)
-        return replace(adapted(), decider=model) if dataset.receivers else model
+        return replace(adapted(False), decider=model) if dataset.receivers else model
 
     return fit
 
@@ -154,9 +159,17 @@ def select(
     for trial in trials[1:]:
         # Both in its answers and in its probabilities: either alone is often luck.
         right = trial.right.astype(float) - best.right
-        if _is_clear(right) and _is_clear(best.losses - trial.losses):
+        leads = right, best.losses - trial.losses
+        # The encoder slows tagging, so words alone need only do as well.
+        is_cheaper = best.candidate.uses_encoder and not trial.candidate.uses_encoder
+        is_svm = trial.candidate.algorithm == best.candidate.algorithm
+        if all(map(_is_level if is_cheaper and is_svm else _is_clear, leads)):
             best = trial
     return best, trials
+
+
+def _is_level(leads: Scores) -> bool:
+    return len(leads) >= _FEWEST_TO_COMPARE and bool(leads.mean() >= 0)
 
 
 def _is_clear(leads: Scores) -> bool:

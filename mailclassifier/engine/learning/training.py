@@ -68,7 +68,8 @@ def _finished(model: AnyModel, dataset: Dataset, temperature: float) -> AnyModel
 
     def finish(part: Model) -> Model:
         spellings = pack_spellings(part.vocabulary, dataset.spellings)
-        return replace(part, temperature=temperature, packed_spellings=spellings)
+        encoder = dataset.encoder if part.vocabulary.is_meaning.any() else ""
+        return replace(part, temperature=temperature, packed_spellings=spellings, encoder=encoder)
 
     if isinstance(model, AdaptedModel):
         decider = model.decider and finish(model.decider)

@@ -52,6 +52,10 @@ class AdaptedModel:
         return max(part.detail for part in (self.learnt, self.decider) if part)
 
     @property
+    def encoder(self) -> str:
+        return self.learnt.encoder
+
+    @property
     def memory(self) -> int:
         return self.learnt.memory + (self.decider.memory if self.decider else 0)
 

@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..features.extraction import FEATURE_VERSION, Detail, Features
+from ..features.extraction import FEATURE_VERSION, Detail, Features, Floats
+from ..features.meaning import WEIGHT, meaning_keys
 from ..features.vocabulary import Vocabulary
 from . import model_file
 from .model_file import About, Arrays
@@ -19,6 +20,7 @@ from .scorers import Linear, Scores, Tree
 
 STARTER_FILE = "starter/model.npz"
 _LEAST_KNOWN_WEIGHT = 1.0
+_SETTINGS = "temperature", "encoder", "least_cosine"
 
 
 class Output(NamedTuple):
@@ -37,6 +39,11 @@ class Model:
     temperature: float = 1.0
     # JSON from term numbers to words. Only reports need it, so it stays packed.
     packed_spellings: bytes = b""
+    # The name of the sentence encoder whose vectors it reads, if it reads any.
+    encoder: str = ""
+    # Shaped (classes, dimensions). Mail that is far from its class's centre is like none of it.
+    centres: Floats | None = None
+    least_cosine: float = 0.0
 
     @cached_property
     def detail(self) -> Detail:
@@ -50,8 +57,14 @@ class Model:
     def assess(self, features: Features) -> tuple[Scores, bool]:
         """The scores, and whether it knows enough of the words."""
         columns, values = self.vocabulary.weigh(features)
-        knows_words = self.vocabulary.known_weight(columns, values) >= _LEAST_KNOWN_WEIGHT
-        return self.scorer.score(columns, values), knows_words
+        scores = self.scorer.score(columns, values)
+        if self.centres is not None:
+            keys = meaning_keys(self.centres.shape[1])
+            places = features.keys[:-1].searchsorted(keys)
+            vector = features.values.take(places) * (features.keys.take(places) == keys)
+            cosine = float(vector.dot(self.centres[scores.argmax()])) / WEIGHT
+            return scores, cosine > self.least_cosine
+        return scores, self.vocabulary.known_weight(columns, values) >= _LEAST_KNOWN_WEIGHT
 
     def scores(self, features: Features) -> Scores:
         """Each class's score before calibration."""
@@ -75,7 +88,9 @@ class Model:
         return model_file.write(*self.to_parts())
 
     def to_parts(self) -> tuple[About, Arrays]:
-        return {"classes": self.classes, "temperature": self.temperature}, {
+        about = {name: getattr(self, name) for name in ("classes", *_SETTINGS)}
+        return about, {
+            **({} if self.centres is None else {"centres": self.centres}),
             "spellings": np.frombuffer(self.packed_spellings, np.uint8),
             "keys": self.vocabulary.keys,
             "idf": self.vocabulary.idf,
@@ -88,7 +103,8 @@ class Model:
             raise ValueError("it does not record which starter it was trained on")
         return cls(
             classes=tuple(about["classes"]),
-            temperature=about["temperature"],
+            **{name: about[name] for name in _SETTINGS if name in about},
+            centres=arrays.pop("centres", None),
             packed_spellings=arrays.pop("spellings").tobytes(),
             vocabulary=Vocabulary(arrays.pop("keys"), arrays.pop("idf")),
             scorer=Linear(**arrays) if "weights" in arrays else Tree(**arrays),

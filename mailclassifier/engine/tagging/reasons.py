@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from ..features.extraction import Field, as_written, extract, unpack
+from ..features.extraction import Features, Field, as_written, extract, unpack
 from ..parsing.message import ParsedEmail
 from .adapted import AnyModel
 from .scorers import Scores
 
 _MOST_FOR = 8
 _MOST_AGAINST = 4
+_MEANING = "what it is about, compared with the category's description and labelled mail"
 _PHRASES = {
     "sender": "“{}” in the sender",
     "subject": "“{}” in the subject",
@@ -35,9 +36,11 @@ class Reason:
         return _PHRASES.get(self.where, "{}").format(self.text)
 
 
-def explain(model: AnyModel, email: ParsedEmail, direction: Scores) -> list[Reason]:
+def explain(
+    model: AnyModel, email: ParsedEmail, direction: Scores, features: Features | None = None
+) -> list[Reason]:
     """The strongest features for and then against `direction`, which weighs the model's classes."""
-    features = extract(email)
+    features = features or extract(email)
     effects = model.evidence(features, direction)
     written = as_written(email)
     # A word counts where it stands and again in the whole text, and is one reason.
@@ -50,7 +53,9 @@ def explain(model: AnyModel, email: ParsedEmail, direction: Scores) -> list[Reas
     ]
     for key, effect in sorted(found, key=lambda pair: Field.of(pair[0])):
         field, first, second = unpack(key)
-        if field == Field.WHOLE_TEXT:
+        if field == Field.MEANING:
+            place = "meaning", _MEANING
+        elif field == Field.WHOLE_TEXT:
             place = places.get(first, ("body", written[key]))
         else:
             place = Field(field).name.lower(), written[key]

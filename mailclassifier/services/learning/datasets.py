@@ -1,19 +1,21 @@
 """Gathering what a learner is trained on: its labels, and a sample of the untouched mail."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice, zip_longest
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from ...engine.features.extraction import extract
+from ...engine.features.encoder import Encoder
+from ...engine.features.extraction import Features, extract, shared_reader
+from ...engine.features.meaning import with_meaning
 from ...engine.features.tokens import TermReader
 from ...engine.learning.dataset import Dataset, Example
+from ...engine.parsing.message import ParsedEmail, from_text
 from ...engine.tagging.adapted import AnyModel
 from ...models import Category, Email, Label, Learner, Mailbox, UndoneMove
-from ..mail.reading import reread_all
-from ..tagging import cache
+from ..tagging import cache, descriptions, encoding
 from ..tagging.predict import key_map, starter_map
 from . import schedule
 
@@ -48,26 +50,50 @@ def dataset_of(learner: Learner, learnt_until: datetime | None = None) -> Datase
     emails = (Email(pk=row[0], size=row[1], dkim=row[2], dkim_aligned=row[3]) for row in rows)
     spellings: dict[int, str] = {}
     reader = TermReader(spellings)
+    # A mailbox with only the default categories never pays for the encoder.
+    own = descriptions.describable(in_use)
+    has_own = descriptions.describable([*labelled.values(), *([] if receivers else own)])
+    encoder = encoding.current() if rows and has_own else None
     examples = [
         Example(
-            features=extract(parsed, reader),
+            features=features,
             category=classes[decisions[email.pk][0]],
             sender=parsed.sender,
             email_id=email.pk,
             is_new=learnt_until is None or decisions[email.pk][1] > learnt_until,
         )
-        for email, parsed in reread_all(emails)
+        for email, parsed, features in _read(emails, encoder, reader)
     ]
     if not examples:
         return None
     has_rival = bool(receivers or learnt_until)
     return Dataset(
         labels=examples,
-        untouched=list(_untouched(learner, receivers)) if has_rival else [],
+        untouched=list(_untouched(learner, receivers, encoder)) if has_rival else [],
         receivers=receivers,
         spam={str(pk) for pk, category in labelled.items() if category.slug == "spam"},
+        encoder=encoder.name if encoder else "",
+        descriptions=_descriptions(own, encoder, reader) if encoder and not receivers else (),
         spellings=spellings,
     )
+
+
+def _read(
+    emails: Iterable[Email], encoder: Encoder | None, reader: TermReader = shared_reader
+) -> Iterator[tuple[Email, ParsedEmail, Features]]:
+    for email, parsed, vector in encoding.reread_all(emails, encoder):
+        features = extract(parsed, reader)
+        yield email, parsed, features if vector is None else with_meaning(features, vector)
+
+
+def _descriptions(own: Sequence[Category], encoder: Encoder, reader: TermReader) -> list[Example]:
+    texts = (from_text("", descriptions.text_of(category)) for category in own)
+    return [
+        Example(features=with_meaning(extract(text, reader), vector), category=str(category.pk))
+        for category, text, vector in zip(
+            own, texts, descriptions.vectors_of(own, encoder), strict=True
+        )
+    ]
 
 
 def answers_of(
@@ -80,7 +106,7 @@ def answers_of(
     names |= dataset.receivers
     # As in tagging, a class whose category is no longer in use is never the answer.
     categories = [names.get(name, "") for name in model.classes]
-    if not any(categories):
+    if not any(categories) or model.encoder not in ("", dataset.encoder):
         return None
 
     def answer(example: Example) -> str:
@@ -98,14 +124,18 @@ def class_of(category: Category, receivers: Mapping[str, str]) -> str:
     return next(shared, str(category.pk))
 
 
-def _untouched(learner: Learner, receivers: Mapping[str, str]) -> Iterator[Example]:
+def _untouched(
+    learner: Learner, receivers: Mapping[str, str], encoder: Encoder | None
+) -> Iterator[Example]:
     """Each with the tag that it would get now, unless a rule or a correction would give that."""
     mailboxes = {m.pk: cache.current(m) for m in _sampled_mailboxes(learner)}
     sample = _latest_of_each_tab({pk: [*t.categories.values()] for pk, t in mailboxes.items()})
     undone = set(UndoneMove.objects.filter(email__in=sample).values_list("email", flat=True))
-    for email, parsed in reread_all(sample):
-        tagger, features = mailboxes[email.mailbox_id], extract(parsed)
-        tag = tagger.decide(parsed, features)
+    for email, parsed, features in _read(sample, encoder):
+        tagger = mailboxes[email.mailbox_id]
+        # Another encoder's vector would mean nothing to the model in force.
+        is_readable = tagger.model.encoder in ("", encoder and encoder.name)
+        tag = tagger.decide(parsed, features if is_readable else extract(parsed))
         category = tagger.categories.get(tag.category or "")
         if email.pk in undone:
             category = email.category

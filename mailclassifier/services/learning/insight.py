@@ -50,8 +50,7 @@ class Insight:
             pull /= self.model.vocabulary.idf
             words: dict[str, Word] = {}
             for column in np.argsort(-pull)[: most * _SPARE].tolist():
-                word = self._word(column)
-                if pull[column] > 0 and not _is_scrap(word.text):
+                if pull[column] > 0 and not _is_scrap((word := self._word(column)).text):
                     strength = float(pull[column] / pull.max())
                     words.setdefault(word.text.casefold(), Word(word.text, word.where, strength))
             found[name] = list(words.values())[:most]

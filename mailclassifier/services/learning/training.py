@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from ... import conf
 from ...engine.features.extraction import FEATURE_VERSION
+from ...engine.tagging import model
 from ...engine.tagging.adapted import AnyModel
-from ...engine.tagging.model import dependencies
 from ...models import Learner, ModelVersion, TrainingRun
 from .. import labels, releases
 from ..jobs import leases
 from ..jobs.leases import Lease, LeaseLost
-from ..tagging import cache
+from ..tagging import cache, encoding
 from . import schedule
 
 logger = logging.getLogger(__name__)
@@ -40,8 +40,13 @@ def under_way() -> QuerySet[Learner]:
     return Learner.objects.exclude(leases.is_free())
 
 
+def dependencies() -> str:
+    """What a model's training rests on. The encoder is named without being loaded."""
+    return " ".join(filter(None, (model.dependencies(), encoding.installed())))
+
+
 def _is_outdated() -> Q:
-    """Its model was trained before an upgrade changed the features or the starter."""
+    """Its model was trained with other features, another starter or another encoder."""
     return Q(released__isnull=False, failures=0) & ~Q(trained_with=dependencies())
 
 

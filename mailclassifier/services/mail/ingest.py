@@ -9,12 +9,13 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from ...engine.features.encoder import text_of
 from ...engine.parsing import stored_text
 from ...engine.parsing.limits import MessageRefused
 from ...engine.parsing.message import ParsedEmail, parse
 from ...models import Category, Email, Label, Mailbox, RawMessage
 from .. import categories, labels, rows, search
-from ..tagging import cache, store
+from ..tagging import cache, encoding, store
 from ..tagging.predict import Tagger
 from . import duplicates
 from .describing import describe
@@ -150,7 +151,8 @@ def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: st
         return []
     emails = duplicates.stored(mailbox, [arrival.fingerprint for arrival in arrivals])
     category_named = lru_cache(None)(partial(_category_named, mailbox, tagger))
-    results, new, new_labels = [], [], []
+    results, new, new_labels, vectors = [], [], [], []
+    encoder = tagger.encoder
     for (raw, filed_in, filed_how, *_), parsed, fingerprint in arrivals:
         is_new = fingerprint not in emails
         if is_new:
@@ -163,13 +165,19 @@ def _store(arrivals: list[_Arrival], mailbox: Mailbox, tagger: Tagger, cause: st
             if is_new:
                 store.Tag.labelled(category).put_on(email)
         elif is_new:
-            tagger.to_store(tagger.tag(parsed)).put_on(email)
+            vector = None
+            if encoder:
+                vector = encoder.encode([text_of(parsed)])[0]
+                vectors.append((email, vector))
+            tagger.to_store(tagger.tag(parsed, vector)).put_on(email)
         results.append(Stored(email, is_new))
     # All reading is done: SQLite cannot wait for a lock in a transaction that began by reading.
     with transaction.atomic():
         store.create([email for email, _, _ in new], cause)
         rows.insert(RawMessage, ["email_id", "content"], [(email.pk, raw) for email, _, raw in new])
         search.add([(email, parsed) for email, parsed, _ in new])
+        if encoder:
+            encoding.keep(encoder, vectors)
         if new_labels:
             labels.save(mailbox, new_labels)
     return results

@@ -21,8 +21,8 @@ from ...engine.tagging.model_file import UnreadableModel
 from ...models import Category, Email, Label, Learner, Mailbox, ModelVersion, Rule
 from .. import rows
 from ..learning import schedule
-from . import revisions
-from .predict import Tagger
+from . import descriptions, encoding, revisions
+from .predict import Tagger, starter_map
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ class _Entry:
     tagger: Tagger
     memory: int
     checked_at: float
+    # For one that descriptions could serve: the encoder that was installed when it was made.
+    installed: str | None
 
 
 _lock = threading.Lock()
@@ -60,6 +62,8 @@ def current(mailbox: Mailbox | str | None) -> Tagger:
         return _load(None, now)
     slug = mailbox.slug if isinstance(mailbox, Mailbox) else mailbox
     entry = _cached(slug)
+    if entry and entry.installed is not None and entry.installed != encoding.installed():
+        entry = None
     if entry and _is_unchanged(entry.tagger.mailbox, mailbox):
         entry.checked_at = now
         return entry.tagger
@@ -129,13 +133,21 @@ def _load(mailbox: Mailbox | None, now: float) -> Tagger:
     rules = Rule.objects.filter(Q(mailbox=None) | Q(mailbox=mailbox), enabled=True).order_by("pk")
     owner = schedule.owner_of(mailbox)
     model, version = model_in_force(Learner.objects.filter(mailbox=owner).first())
+    # With no starter to go by and nothing trained yet, the categories' descriptions are the model.
+    described = [] if version or starter_map(categories) else descriptions.describable(categories)
+    encoder = encoding.current() if len(described) > 1 else None
+    if encoder:
+        model = descriptions.model_of(described, encoder)
     corrections = Corrections(_latest_labels(mailbox, categories, version) if mailbox else [])
     tagger = Tagger(mailbox, categories, list(rules), corrections, model)
     memory = _TAGGER_BYTES + corrections.memory + (model.memory if owner and version else 0)
     with _lock:
         cache = _cache()
         cache[mailbox.slug if mailbox else None] = _Entry(
-            tagger, min(memory, int(cache.maxsize)), now
+            tagger,
+            min(memory, int(cache.maxsize)),
+            now,
+            encoding.installed() if described else None,
         )
     return tagger
 

@@ -4,7 +4,9 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,10 @@ from numpy.typing import NDArray
 
 from ... import conf
 from ...engine.features.encoder import Encoder, text_of
-from ...engine.features.encoder_files import EncoderError, files_in
+from ...engine.features.encoder_files import EncoderError, checksum, files_in
 from ...engine.parsing.message import ParsedEmail
 from ...models import Email, MessageVector
+from ..mail import reading
 from . import encoder_folder
 
 logger = logging.getLogger(__name__)
@@ -124,3 +127,32 @@ def keep(encoder: Encoder, pairs: Sequence[tuple[Email, NDArray[np.float32]]]) -
             f" {to_refer} ON CONFLICT DO NOTHING",
             [(encoder.name, content, pk) for pk, content in contents],
         )
+
+
+def reread_all(
+    emails: Iterable[Email], encoder: Encoder | None
+) -> Iterator[tuple[Email, ParsedEmail, NDArray[np.float32] | None]]:
+    """Stored messages, each with its vector if there is an encoder."""
+    read = reading.reread_all(emails)
+    if encoder is None:
+        yield from ((email, parsed, None) for email, parsed in read)
+        return
+    for batch in reading.batches(read, lambda pair: pair[0].size):
+        for (email, parsed), vector in zip(batch, vectors_of(encoder, batch), strict=True):
+            yield email, parsed, vector
+
+
+def installed() -> str:
+    """Changes when the encoder does, and is empty with none. It does not load the encoder."""
+    folder = encoder_folder.path()
+    if not (folder and (stamp := _stamp(folder)) and find_spec("onnxruntime")):
+        return ""
+    return _digest(folder, tuple(stamp))
+
+
+@lru_cache(maxsize=1)
+def _digest(folder: Path, stamp: tuple[object, ...]) -> str:
+    try:
+        return "".join(checksum(path)[:8] for path in files_in(folder))
+    except (EncoderError, OSError):
+        return ""

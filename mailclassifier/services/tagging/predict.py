@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 from django.utils.translation import gettext as _
 
 from ... import conf
-from ...engine.features.extraction import Features, extract
+from ...engine.features.encoder import Encoder, text_of
+from ...engine.features.extraction import Features, Floats, extract
+from ...engine.features.meaning import with_meaning
 from ...engine.parsing.limits import MessageRefused
 from ...engine.parsing.message import ParsedEmail, parse
 from ...engine.parsing.spam_verdicts import is_flagged_as_spam
@@ -19,6 +20,7 @@ from ...engine.tagging.reasons import Reason, explain
 from ...engine.tagging.rules import Condition, RuleBook
 from ...models import Category, Email, Mailbox, Rule
 from ..mail.reading import batches, dkim_policy
+from . import encoding
 from .store import Tag
 
 # How much of the probability a correction to similar mail takes from the model's guess.
@@ -83,7 +85,6 @@ class Tagger:
         self.corrections = corrections
         self.model = model
         self.policy = dkim_policy(mailbox)
-        self._extract = partial(extract, detail=model.detail)
         self._settings = conf.settings()
         self._slugs = {category.pk: category.slug for category in categories}
         usable = [rule for rule in rules if rule.category_id in self._slugs]
@@ -120,8 +121,21 @@ class Tagger:
                 else:
                     yield self.decide(email, next(features), bytes(raw))
 
-    def tag(self, email: ParsedEmail) -> Prediction:
-        return self.decide(email, self._extract(email))
+    def tag(self, email: ParsedEmail, vector: Floats | None = None) -> Prediction:
+        """`vector` is what `encoder` made of the message, if that is at hand."""
+        return self.decide(email, self._extract(email, vector))
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The one that the model reads. If it has gone or changed, words alone decide."""
+        found = encoding.current() if self.model.encoder else None
+        return found if found and found.name == self.model.encoder else None
+
+    def _extract(self, email: ParsedEmail, vector: Floats | None = None) -> Features:
+        features = extract(email, detail=self.model.detail)
+        if vector is None and (encoder := self.encoder):
+            vector = encoder.encode([text_of(email)])[0]
+        return features if vector is None else with_meaning(features, vector)
 
     def to_store(self, prediction: Prediction) -> Tag:
         category = self.categories.get(prediction.category or "")
@@ -226,7 +240,8 @@ class Tagger:
         rivals = (
             np.array([scores.get(slug or "", 0.0) + 1e-12 for slug in self._targets]) * ~is_best
         )
-        return explain(self.model, email, is_best / is_best.sum() - rivals / (rivals.sum() or 1))
+        direction = is_best / is_best.sum() - rivals / (rivals.sum() or 1)
+        return explain(self.model, email, direction, self._extract(email))
 
 
 def _hand_over(

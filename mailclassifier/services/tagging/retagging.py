@@ -10,8 +10,7 @@ from django.db.models import F, QuerySet
 
 from ... import conf
 from ...models import Email, Mailbox
-from ..mail.reading import reread_all
-from . import cache, store
+from . import cache, encoding, store
 from .predict import Prediction, Tagger
 
 # A tag whose confidence moved by less is not worth a write.
@@ -48,8 +47,8 @@ def _retag_in(mailbox: Mailbox, emails: Iterable[Email]) -> None:
 def _changes(tagger: Tagger, emails: Iterable[Email]) -> list[tuple[Email, store.Tag]]:
     """The messages whose tags should change, each with its new one."""
     changed = []
-    for email, parsed in reread_all(emails):
-        prediction = tagger.tag(parsed)
+    for email, parsed, vector in encoding.reread_all(emails, tagger.encoder):
+        prediction = tagger.tag(parsed, vector)
         old, new = store.Tag.of(email), tagger.to_store(prediction)
         is_alike = old[:3] == new[:3] and abs(old.confidence - new.confidence) < _CONFIDENCE_STEP
         if not is_alike and not _stands(email, prediction, tagger):

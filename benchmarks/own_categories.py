@@ -1,0 +1,83 @@
+"""How a site's own categories are learnt from names and a few labels, with the encoder or not."""
+
+import argparse
+import csv
+import io
+import random
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+
+from . import peers
+from .harness import print_table, start_site
+
+Rows = Sequence[Sequence[str]]  # a text and its category
+
+
+def _first_of_each(rows: Rows, most: int) -> Rows:
+    shuffled, seen = list(rows), Counter[str]()
+    random.Random(0).shuffle(shuffled)
+    return [row for row in shuffled if (seen.update([row[1]]) or seen[row[1]]) <= most]
+
+
+def _ours(taught: Rows, tested: Rows) -> tuple[str, str]:
+    """The share right, and the shares that are sure and right of that."""
+    from mailclassifier import api
+    from mailclassifier.services import categories
+    from mailclassifier.services.mail.ingest import as_message
+
+    from .corpus import Sample
+    from .teaching import new_mailbox, store_labelled
+
+    mailbox = new_mailbox(with_defaults=False)
+    slugs = {name: categories.named(mailbox, name).slug for name in sorted({r[1] for r in tested})}
+    store_labelled(
+        mailbox,
+        (Sample(as_message("", text, "", None, n), name) for n, (text, name) in enumerate(taught)),
+    )
+    api.train(mailbox)
+    tags = [(api.classify_text("", text, mailbox=mailbox), slugs[name]) for text, name in tested]
+    sure = [tag.category == slug for tag, slug in tags if tag.sure]
+    right = mean(tag.category == slug for tag, slug in tags)
+    return f"{right:.1%}", f"{len(sure) / len(tags):.0%}, {mean(sure or [0]):.1%}"
+
+
+def _peer(taught: Rows, tested: Rows) -> str:
+    if not taught:
+        return ""
+    texts, names = zip(*tested, strict=True)
+    return f"{peers.linear_svm().fit(*zip(*taught, strict=True)).score(texts, names):.1%}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    folder = parser.parse_args().corpus / "tables"
+    start_site()
+    from django.core.management import call_command
+
+    train, test = (
+        list(csv.reader(io.StringIO((folder / f"banking77-{part}.csv").read_text("utf-8"))))[1:]
+        for part in ("train", "test")
+    )
+    lines = (folder / "imdb-sentences.tsv").read_text("utf-8-sig").strip().split("\n")
+    films = [line.strip().rsplit("\t", 1) for line in lines]
+    tasks = {
+        "Banking77, names alone": ([], test),
+        "5 labels each": (_first_of_each(train, 5), test),
+        "10 labels each": (_first_of_each(train, 10), test),
+        "all labels": (train, test),
+        "Film sentences": ([row for n, row in enumerate(films) if n % 5 != 4], films[4::5]),
+    }
+    alone = {name: _ours(*task)[0] for name, task in tasks.items()}
+    call_command("mail_encoder", verbosity=0)
+    print_table(
+        "A site's own categories",
+        ["task", "with the encoder", "sure, and right of that", "without", "TF-IDF and an SVM"],
+        [(name, *_ours(*task), alone[name], _peer(*task)) for name, task in tasks.items()],
+    )
+
+
+if __name__ == "__main__":
+    main()

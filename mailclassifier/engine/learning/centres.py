@@ -1,0 +1,38 @@
+"""Where each category lies among a sentence encoder's vectors."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from ..features.meaning import WEIGHT
+from ..tagging.described import LEAST_COSINE, SHARPNESS
+from ..tagging.model import Model
+from ..tagging.scorers import Linear
+from .dataset import Positions
+
+# The share of a category's own mail that may lie too far from its centre to be sure.
+_OUTLYING = 0.05
+
+
+def with_centres(model: Model, rows: sparse.csr_matrix, truth: Positions) -> Model:
+    """Let closeness to a category's centre speak for it, the more so the fewer its examples."""
+    assert isinstance(model.scorer, Linear)
+    columns, classes = model.vocabulary.is_meaning, len(model.classes)
+    vectors = rows[:, columns].toarray() / WEIGHT
+    sums = np.zeros((classes, vectors.shape[1]))
+    np.add.at(sums, truth, vectors)
+    centres = normalize(sums).astype(np.float32)
+    weights = model.scorer.weights.copy()
+    weights[columns] += centres.T * (SHARPNESS * classes / len(truth) / WEIGHT)
+    # Each example's cosine with the rest of its category.
+    has_others = np.bincount(truth)[truth] > 1
+    cosines = (normalize(sums[truth] - vectors) * vectors).sum(axis=1)[has_others]
+    least = np.quantile(cosines, _OUTLYING) if len(cosines) else LEAST_COSINE
+    return replace(
+        model,
+        scorer=Linear(weights, model.scorer.bias),
+        centres=centres,
+        least_cosine=min(float(least), LEAST_COSINE),
+    )

@@ -1,0 +1,39 @@
+"""What a site's own categories say about themselves, as a sentence encoder reads it."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ...engine.features.encoder import Encoder
+from ...engine.features.extraction import Floats
+from ...engine.tagging.described import described
+from ...engine.tagging.model import Model
+from ...models import Category
+
+
+def describable(categories: Sequence[Category]) -> list[Category]:
+    """Those that are not defaults. Junk is on every subject, so no description would fit it."""
+    return [c for c in categories if not c.starter_classes and c.slug != "spam"]
+
+
+def text_of(category: Category) -> str:
+    # A name that came from a folder or a table may be written like an identifier.
+    name = re.sub(r"[_\s]+", " ", category.name)
+    return f"{name}: {category.description}" if category.description else name
+
+
+def vectors_of(categories: Sequence[Category], encoder: Encoder) -> Floats:
+    return np.array([_vector(encoder, text_of(category)) for category in categories])
+
+
+def model_of(categories: Sequence[Category], encoder: Encoder) -> Model:
+    classes = [str(category.pk) for category in categories]
+    return described(classes, vectors_of(categories, encoder), encoder.name)
+
+
+@lru_cache(maxsize=4096)
+def _vector(encoder: Encoder, text: str) -> Floats:
+    vector: Floats = encoder.encode([text])[0]
+    return vector
