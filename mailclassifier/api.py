@@ -66,7 +66,8 @@ def ingest(raw: bytes, mailbox: Mailbox | str, imported: bool = False) -> Email:
 
     `imported` marks old mail: the signal's cause is then "imported", not "received".
     """
-    return ingesting.ingest(raw, mailbox, imported=imported)
+    cause = "imported" if imported else "received"
+    return ingesting.ingest(raw, mailbox, cause=cause, is_delivery=False)
 
 
 def ingest_text(

@@ -4,15 +4,21 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('mailclassifier', '0010_tables_and_text_rules'),
+        ("mailclassifier", "0010_tables_and_text_rules"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='category',
-            name='description',
-            field=models.CharField(blank=True, db_default='', default='', help_text='What belongs in it. With the sentence encoder and no default categories, this and the name sort mail before any label.', max_length=500, verbose_name='description'),
+            model_name="category",
+            name="description",
+            field=models.CharField(
+                blank=True,
+                db_default="",
+                default="",
+                help_text="What belongs in it. With the sentence encoder and no default categories, this and the name sort mail before any label.",
+                max_length=500,
+                verbose_name="description",
+            ),
         ),
     ]

@@ -30,7 +30,7 @@ _ORIGINAL = {"description": "The message's bytes.", "content": {"message/rfc822"
 )
 def ingest_message(request: Request) -> Status[Email]:
     """Store and tag a raw message. One that the mailbox already has gives 200 and the same id."""
-    incoming = ingest.Incoming(raw_message(request), is_delivery=True)
+    incoming = ingest.Incoming(raw_message(request))
     [result] = ingest.ingest_many([incoming], request.auth.mailbox, "received")
     if isinstance(result, api.MessageRefused):
         raise result

@@ -7,6 +7,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from mailclassifier import api
+from mailclassifier.services.mail.ingest import ingest
 
 from ..mail import message
 
@@ -78,7 +79,7 @@ def deliver_at(minutes, raw, mailbox, monkeypatch):
     for minute in minutes:
         now = start + timedelta(minutes=minute)
         monkeypatch.setattr(timezone, "now", lambda now=now: now)
-        pks.append(api.ingest(raw, mailbox).pk)
+        pks.append(ingest(raw, mailbox).pk)
         if pks.count(pks[-1]) == 1:
             mailbox.emails.filter(pk=pks[-1]).update(stored_at=now)
     return pks
@@ -91,6 +92,7 @@ def test_with_nothing_to_go_by_only_a_delivery_within_the_hour_is_a_retry(
     minutes = [day * 24 * 60 + later for day in (0, 1, 9) for later in (0, 1, 45)]
     pks = deliver_at(minutes, raw, mailbox, monkeypatch)
     assert [pks.index(pk) for pk in pks] == [0, 0, 0, 3, 3, 3, 6, 6, 6]
+    assert api.ingest(raw, mailbox).pk == pks[0], "a host may hand over the same bytes at any time"
 
 
 @pytest.mark.parametrize("raw", [TODAY, received(1) + ALERT, b"Message-ID: <1@x>\n" + ALERT])

@@ -68,10 +68,10 @@ def ingest(
     raw: bytes,
     mailbox: Mailbox | str,
     authserv_ids: Iterable[str] | None = None,
-    imported: bool = False,
+    cause: str = "received",
+    is_delivery: bool = True,
 ) -> Email:
-    cause = "imported" if imported else "received"
-    [result] = ingest_many([Incoming(raw, is_delivery=not imported)], mailbox, cause, authserv_ids)
+    [result] = ingest_many([Incoming(raw, is_delivery=is_delivery)], mailbox, cause, authserv_ids)
     if isinstance(result, MessageRefused):
         raise result
     return result.email
