@@ -3,7 +3,9 @@
 import csv
 import gzip
 import io
+import re
 from datetime import UTC, datetime
+from itertools import product
 
 import openpyxl
 import pytest
@@ -249,6 +251,14 @@ def test_a_table_is_evaluated_and_nothing_is_stored(tmp_path):
     assert (Email.objects.count(), Mailbox.objects.count()) == (0, 0)
     with pytest.raises(CommandError, match="No row"):
         run("mail_evaluate", write(tmp_path, {"b.csv": b"text\nHello\n"}) / "b.csv")
+
+
+def test_an_undated_table_that_is_sorted_by_category_is_tested_on_every_category(tmp_path):
+    names = map("".join, product("bdfgk", "aeiou", "lmnpt"))
+    places = [f"{name}ford {name}wick {name}bury" for name in names]
+    out = run("mail_evaluate", write(tmp_path, {"a.csv": tickets(places)}) / "a.csv").out
+    assert "split at random" in out
+    assert all(re.search(rf"\n{team} +100.0% +100.0%", out) for team in ("Heat", "Keys"))
 
 
 def test_a_mailbox_is_tested_on_the_rows_that_it_has_not_learnt(tmp_path, mailbox):

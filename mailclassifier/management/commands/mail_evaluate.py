@@ -89,15 +89,18 @@ class Command(FilesCommand):
         elif options["compare"]:
             self._compare(evaluation.dataset_of(labelled), "The table")
         else:
-            self._train(evaluation.dataset_of(labelled))
+            self._train(labelled)
 
-    def _train(self, dataset: Dataset) -> None:
+    def _train(self, labelled: Sequence[Labelled]) -> None:
         from ...engine.learning.algorithms import ALGORITHM_NAMES
         from ...engine.learning.training import train  # This loads scikit-learn.
 
+        dataset = evaluation.dataset_of(labelled)
         if len(dataset.classes) < 2:
             raise CommandError("Rows in at least two categories are needed.")
         outcome = train(dataset, None, conf.settings().ALGORITHM)
+        if not evaluation.is_dated(labelled):
+            outcome.report["method"] = outcome.report["method"].replace("by time", "at random")
         heading = (
             f"{len(dataset.labels):,} labelled rows in {len(dataset.classes):,} categories:"
             f" {ALGORITHM_NAMES[outcome.candidate.algorithm]}."

@@ -27,12 +27,16 @@ class Outcome(NamedTuple):
     sure: bool
 
 
+def is_dated(labelled: Sequence[Labelled]) -> bool:
+    return all(item.parsed.date for item in labelled)
+
+
 def dataset_of(labelled: Sequence[Labelled]) -> Dataset:
     """What a new mailbox with only these categories would learn from. Classes are their names."""
     ordered = list(labelled)
     # Undated rows are often sorted by category, and the latest would then be no fair test.
     random.Random(0).shuffle(ordered)
-    if all(item.parsed.date for item in ordered):
+    if is_dated(ordered):
         ordered.sort(key=lambda item: str(item.parsed.date))
     names = {category.casefold(): category for _, category in reversed(labelled)}
     spellings: dict[int, str] = {}
