@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...engine.features.encoder import text_of
 from ...engine.features.extraction import extract
+from ...engine.features.meaning import with_meaning
 from ...engine.features.tokens import TermReader
 from ...engine.learning.dataset import Dataset, Example
 from ...engine.parsing.message import ParsedEmail
@@ -13,7 +15,7 @@ from ...models import Mailbox
 from .. import categories
 from ..mail import duplicates
 from ..mail.reading import batches
-from ..tagging import cache
+from ..tagging import cache, encoding
 
 
 class Labelled(NamedTuple):
@@ -41,16 +43,20 @@ def dataset_of(labelled: Sequence[Labelled]) -> Dataset:
     names = {category.casefold(): category for _, category in reversed(labelled)}
     spellings: dict[int, str] = {}
     reader = TermReader(spellings)
+    features = [extract(parsed, reader) for parsed, _ in ordered]
+    if encoder := encoding.current():
+        vectors = encoder.encode([text_of(parsed) for parsed, _ in ordered])
+        features = list(map(with_meaning, features, vectors))
     examples = [
         Example(
-            features=extract(parsed, reader),
+            features=features[number - 1],
             category=names[category.casefold()],
             sender=parsed.sender,
             email_id=number,
         )
         for number, (parsed, category) in enumerate(ordered, 1)
     ]
-    return Dataset(labels=examples, spellings=spellings)
+    return Dataset(labels=examples, spellings=spellings, encoder=encoder.name if encoder else "")
 
 
 def outcomes_in(mailbox: Mailbox, labelled: Sequence[Labelled]) -> Counter[Outcome]:
