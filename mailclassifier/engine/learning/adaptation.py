@@ -47,7 +47,7 @@ def adapt(dataset: Dataset, labels: Sequence[Example], with_meaning: bool = Fals
         [*(position.get(label.category, len(own)) for label in labels), *[len(own)] * len(anchors)]
     )
     is_spam = np.array([category in dataset.spam for category in own], bool)
-    weights = weights_of(prior, is_anchor, len(own))
+    weights = weights_of(prior, is_anchor, len(own) * dataset.spans_time)
     kept = ~uncorrected(rows, fields, claimed_by, weights, is_anchor, is_spam)
     claim = fit_claims(rows[kept], fields, claimed_by[kept], weights[kept], is_spam)
     for index in np.flatnonzero(is_spam).tolist():

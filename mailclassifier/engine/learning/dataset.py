@@ -51,8 +51,10 @@ class Dataset:
     spam: Collection[str] = ()
     # The name of the sentence encoder whose vectors are among the features, if any are.
     encoder: str = ""
-    # An example made from each own category's name and description. They need an encoder.
+    # An example made from each own category's name and description.
     descriptions: Sequence[Example] = ()
+    # Whether the labels' order is that of time, so that the latest may matter more.
+    spans_time: bool = True
     spellings: dict[int, str] = field(default_factory=dict)
 
     @cached_property

@@ -80,6 +80,8 @@ def candidates_for(dataset: Dataset, algorithm: str = "") -> list[Candidate]:
     """An `algorithm` limits them to its own. On top of the starter, each has few settings."""
     found = [candidate for candidate in _CANDIDATES if algorithm in ("", candidate.algorithm)]
     found = [candidate for candidate in found if dataset.encoder or not candidate.uses_encoder]
+    if not dataset.spans_time:
+        found = list(dict.fromkeys(c._replace(favours_recent=False) for c in found))
     if dataset.receivers:
         firsts = {(c.algorithm, c.uses_encoder): c for c in reversed(found)}
         return [candidate for candidate in found if candidate in firsts.values()]

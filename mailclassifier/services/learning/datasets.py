@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice, zip_longest
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, Max, Min, OuterRef, QuerySet
+from django.utils import timezone
 
 from ...engine.features.encoder import Encoder
 from ...engine.features.extraction import Features, extract, shared_reader
@@ -22,6 +23,8 @@ from . import schedule
 # Training reads no more unlabelled mail than this, however much there is.
 _MOST_UNTOUCHED = 2_500
 _MOST_MAILBOXES = 20
+# Rows that were imported without dates get the time of the import.
+_ONE_SITTING = timedelta(days=1)
 
 
 def labels_of(learner: Learner) -> QuerySet[Label]:
@@ -66,6 +69,12 @@ def dataset_of(learner: Learner, learnt_until: datetime | None = None) -> Datase
     ]
     if not examples:
         return None
+    # By words alone, a name is too little to send mail to a category that has no labels.
+    described = own if encoder else [category for category in own if category.pk in labelled]
+    span = labels.aggregate(
+        first=Min("email__date", default=timezone.now()),
+        last=Max("email__date", default=timezone.now()),
+    )
     has_rival = bool(receivers or learnt_until)
     return Dataset(
         labels=examples,
@@ -73,7 +82,8 @@ def dataset_of(learner: Learner, learnt_until: datetime | None = None) -> Datase
         receivers=receivers,
         spam={str(pk) for pk, category in labelled.items() if category.slug == "spam"},
         encoder=encoder.name if encoder else "",
-        descriptions=_descriptions(own, encoder, reader) if encoder and not receivers else (),
+        descriptions=[] if receivers else list(_descriptions(described, encoder, reader)),
+        spans_time=span["last"] - span["first"] > _ONE_SITTING,
         spellings=spellings,
     )
 
@@ -86,14 +96,14 @@ def _read(
         yield email, parsed, features if vector is None else with_meaning(features, vector)
 
 
-def _descriptions(own: Sequence[Category], encoder: Encoder, reader: TermReader) -> list[Example]:
-    texts = (from_text("", descriptions.text_of(category)) for category in own)
-    return [
-        Example(features=with_meaning(extract(text, reader), vector), category=str(category.pk))
-        for category, text, vector in zip(
-            own, texts, descriptions.vectors_of(own, encoder), strict=True
-        )
-    ]
+def _descriptions(
+    own: Sequence[Category], encoder: Encoder | None, reader: TermReader
+) -> Iterator[Example]:
+    for category in own:
+        features = extract(from_text("", descriptions.text_of(category)), reader)
+        if encoder:
+            features = with_meaning(features, descriptions.vectors_of([category], encoder)[0])
+        yield Example(features=features, category=str(category.pk))
 
 
 def answers_of(
