@@ -1,7 +1,6 @@
 import html
 from contextlib import suppress
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,7 +48,7 @@ def assert_usable(email):
     assert email.date is None or email.date.tzinfo
     assert len(email.fingerprint()) == 64
     features = extract(email)
-    assert (np.diff(features.keys) > 0).all()
+    assert (features.keys[1:] > features.keys[:-1]).all()
     assert (features.values > 0).all()
     assert set(features.keys.tolist()) <= as_written(email).keys()
     assert sum(starter().predict(features).probabilities) == pytest.approx(1)

@@ -7,7 +7,7 @@ from mailclassifier import api
 from mailclassifier.models import Category, Email, Mailbox, RetagJob, Rule
 from mailclassifier.services.jobs import backfills
 from mailclassifier.services.learning import schedule
-from mailclassifier.services.tagging import retagging
+from mailclassifier.services.mail import reading
 from mailclassifier.tasks import learning as tasks
 
 from ..mail import note, receipt
@@ -23,15 +23,15 @@ def rule(mailbox):
 @pytest.fixture
 def meanwhile(monkeypatch):
     """Has something happen once, between a job's reading of its mail and its writing."""
-    real = retagging.reread_all
+    real = reading.reread_all
 
     def arrange(event):
         def reread_all(emails):
-            monkeypatch.setattr(retagging, "reread_all", real)
+            monkeypatch.setattr(reading, "reread_all", real)
             yield from real(emails)
             event()
 
-        monkeypatch.setattr(retagging, "reread_all", reread_all)
+        monkeypatch.setattr(reading, "reread_all", reread_all)
 
     return arrange
 
